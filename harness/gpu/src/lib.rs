@@ -1,0 +1,1 @@
+//! Runs warpcheck plans on a real GPU, in a worker process.

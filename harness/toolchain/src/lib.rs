@@ -1,0 +1,1 @@
+//! Compiles CUDA C++ to PTX for warpcheck, with a cache.

@@ -1,0 +1,1 @@
+//! A conformance harness and fuzz suite for CUDA kernels.
