@@ -197,10 +197,10 @@ pub enum Operand {
     Vector(Box<[Operand]>),
     /// `a|b`
     Pair(Box<[Operand; 2]>),
-    /// `(a, b)`, in a call.
+    /// `(a, b)`, in a call. Registers and constants in it have been moved to `.param` variables.
     List(Box<[Operand]>),
     /// `_`
     Sink,
-    /// A call prototype, a list of call targets, or texture coordinates.
+    /// A call prototype, a list of call targets, texture coordinates, or a video operand.
     Other,
 }
