@@ -4,8 +4,15 @@
 //! and synchronization belong to the engine, which [`decode`]s each instruction once and then
 //! calls its [`Compute`] function with the slots of its operands.
 
+#[macro_use]
+mod lift;
+mod atomic;
+mod family;
+mod number;
+mod opcode;
 mod registers;
 
+pub use atomic::{Combine, combine};
 pub use registers::{Lanes, Mask, Registers, Row, Simd, Slot, WARP};
 
 use warpcheck_ptx::Type;
@@ -54,15 +61,12 @@ pub struct Carry {
 }
 
 /// Decodes an opcode such as `fma.rn.f32`. `None` if any part of it is not supported.
-pub fn decode(_opcode: &str, _operands: &[Shape], _simd: Simd) -> Option<Operation> {
-    None
-}
-
-/// The new value of a location, from its old value and up to two operands, all zero-extended.
-pub type Combine = fn(u64, u64, u64) -> u64;
-
-/// What `atom` and `red` do for an operation such as `add` or `cas`, and `redux` likewise.
-/// Global memory flushes subnormal `f32` values and shared memory does not.
-pub fn combine(_operation: &str, _ty: Type, _space: warpcheck_ptx::Space) -> Option<Combine> {
-    None
+pub fn decode(opcode: &str, operands: &[Shape], simd: Simd) -> Option<Operation> {
+    let mut parts = opcode::Opcode::new(opcode, operands, simd);
+    let form = family::decode(&mut parts)?;
+    let elements: usize = operands.iter().map(|operand| operand.elements).sum();
+    if !parts.is_spent() || elements != form.outputs.len() + form.inputs.len() {
+        return None;
+    }
+    form.into_operation(opcode, operands)
 }

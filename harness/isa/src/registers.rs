@@ -66,6 +66,12 @@ impl Registers {
         let base = std::hint::select_unpredictable(slot.is_constant(), self.constants, self.frame);
         base.wrapping_add(slot.0 as usize).cast()
     }
+
+    /// [`Self::at`] for a slot that is known to be no constant.
+    #[inline(always)]
+    pub(crate) fn output<T>(self, slot: Slot) -> *mut T {
+        self.frame.wrapping_add(slot.0 as usize).cast()
+    }
 }
 
 /// The vector extensions that code is specialized for. Results are the same under each.

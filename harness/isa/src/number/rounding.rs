@@ -1,0 +1,100 @@
+//! Directed rounding, from a result rounded to nearest and the sign of its error.
+
+use super::Real;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    Nearest,
+    Zero,
+    Down,
+    Up,
+    /// To nearest, with ties away from zero. Only [`Format`](super::Format) has it.
+    Away,
+    /// To the odd neighbour. Rounding the result again, to a narrower format, is as rounding once.
+    Odd,
+}
+
+impl Rounding {
+    pub fn from_name(name: &str) -> Option<Self> {
+        Some(match name {
+            "rn" => Self::Nearest,
+            "rz" => Self::Zero,
+            "rm" => Self::Down,
+            "rp" => Self::Up,
+            _ => return None,
+        })
+    }
+
+    /// Whether this direction leads away from zero for a number of this sign.
+    #[inline(always)]
+    pub fn is_outward(self, negative: bool) -> bool {
+        (self == Self::Up) & !negative | (self == Self::Down) & negative
+    }
+
+    /// Rounds an exact value, given the nearest number and whether the value is above or below it.
+    #[inline(always)]
+    pub fn correct<T: Real>(self, nearest: T, above: bool, below: bool) -> T {
+        let negative = nearest.is_negative();
+        let further = i32::from(above & !negative | below & negative);
+        let nearer = i32::from(below & !negative | above & negative);
+        nearest.step(match self {
+            Self::Nearest => 0,
+            Self::Odd => (further - nearer) * i32::from(!nearest.is_odd()),
+            _ if self.is_outward(negative) => further,
+            _ => -nearer,
+        })
+    }
+
+    /// Rounds to a whole number.
+    #[inline(always)]
+    pub fn to_integer<T: Real>(self, value: T) -> T {
+        match self {
+            Self::Zero => value.integers()[1],
+            Self::Down => value.integers()[2],
+            Self::Up => value.integers()[3],
+            _ => value.integers()[0],
+        }
+    }
+}
+
+/// The modifiers that floating-point instructions share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mode {
+    pub rounding: Rounding,
+    pub flush: bool,
+    pub saturate: bool,
+}
+
+impl Mode {
+    pub const RN: Self = Self { rounding: Rounding::Nearest, flush: false, saturate: false };
+    pub const RZ: Self = Self { rounding: Rounding::Zero, ..Self::RN };
+    pub const RM: Self = Self { rounding: Rounding::Down, ..Self::RN };
+    pub const RP: Self = Self { rounding: Rounding::Up, ..Self::RN };
+    pub const FTZ: Self = Self { flush: true, ..Self::RN };
+    pub const RZ_FTZ: Self = Self { flush: true, ..Self::RZ };
+    pub const SAT: Self = Self { saturate: true, ..Self::RN };
+
+    /// Applies `.ftz` and `.sat` to a rounded result.
+    #[inline(always)]
+    pub fn finish<T: Real>(self, result: T) -> T {
+        result.flush_if(self.flush).saturate_if(self.saturate)
+    }
+}
+
+/// `a + b`.
+#[inline(always)]
+pub fn sum<T: Real>(a: T, b: T, rounding: Rounding) -> T {
+    // An exact zero from operands of opposite signs is negative when rounding down.
+    let nearest = if rounding == Rounding::Down { -(-a - b) } else { a + b };
+    // Dekker's error is exact, and is the opposite infinity when finite operands overflow.
+    let (large, small) = if a.abs() > b.abs() { (a, b) } else { (b, a) };
+    let error = small - (nearest - large);
+    rounding.correct(nearest, error > T::ZERO, error < T::ZERO)
+}
+
+/// Rounds a value that is exact or was rounded to odd.
+#[inline(always)]
+pub fn narrow(value: f64, rounding: Rounding) -> f32 {
+    let nearest = value as f32;
+    rounding.correct(nearest, value > f64::from(nearest), value < f64::from(nearest))
+}
