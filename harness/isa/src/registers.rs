@@ -75,7 +75,7 @@ impl Registers {
 }
 
 /// The vector extensions that code is specialized for. Results are the same under each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Simd {
     /// Whatever the build targets.
     Baseline,

@@ -12,7 +12,7 @@ use crate::number::{Format, Real};
 use crate::opcode::Opcode;
 
 /// A comparison operator. Those that end in `u` also hold when an operand is NaN.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[rustfmt::skip]
 pub enum Test { Eq, Ne, Lt, Le, Gt, Ge, Equ, Neu, Ltu, Leu, Gtu, Geu, Num, Nan }
 

@@ -104,9 +104,9 @@ macro_rules! clamped {
     ($value:expr, $float:ty, $integer:ty, $from_double:expr) => {{
         let (value, low, high) = ($value, <$integer>::MIN as $float, <$integer>::MAX as $float);
         let inside = if value > low { value } else { low };
-        // SAFETY: the number is whole, and in range if it is below `high`. `as` does not vectorize.
-        let integer: $integer =
-            unsafe { if inside < high { inside } else { 0.0 }.to_int_unchecked() };
+        let inside = if inside < high { inside } else { 0.0 };
+        // SAFETY: the number is in range. `as` would check that again, and does not vectorize.
+        let integer: $integer = unsafe { inside.to_int_unchecked() };
         let integer = if value >= high { <$integer>::MAX } else { integer };
         let nan =
             <$integer>::from($from_double || <$integer>::BITS == 64) << (<$integer>::BITS - 1);
@@ -248,11 +248,14 @@ fn to_narrow(op: &mut Opcode, to: Type, from: Type, mode: Mode) -> Option<Form> 
             lift!(simd, how: Narrowing = Narrowing::TF32, move |a: f32| how.one(a) << 13)
         }
         (F16x2 | Bf16x2 | E4m3x2 | E5m2x2, F32) => {
-            let meaning = lift!(
-                simd,
-                how: Narrowing = Narrowing::F16 | Narrowing::BF16 | Narrowing::E4M3 | Narrowing::E5M2,
-                move |a: f32, b: f32| how.pair(a, b)
-            );
+            let meaning = match how {
+                Narrowing::F16 => lift!(simd, |a: f32, b: f32| lift::Halves::<false, 2>([b, a])),
+                _ => lift!(
+                    simd,
+                    how: Narrowing = Narrowing::BF16 | Narrowing::E4M3 | Narrowing::E5M2,
+                    move |a: f32, b: f32| how.pair(a, b)
+                ),
+            };
             return meaning.typed(&[to], &[F32, F32]);
         }
         (E4m3x2 | E5m2x2, F16x2) => shared(move |a: lift::F16x2| how.pair(a.0[1], a.0[0])),

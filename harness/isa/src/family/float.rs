@@ -64,7 +64,11 @@ fn single(op: &mut Opcode) -> Option<Meaning> {
 
 fn double(op: &mut Opcode) -> Option<Meaning> {
     let mode = Some(op.mode()).filter(|mode| !mode.flush && !mode.saturate)?;
-    Some(either_precision!(op, mode, f64, Mode::RN))
+    Some(match (op.name, mode) {
+        // CUDA's `round` uses this one.
+        ("add", Mode::RZ) => lift!(op.simd, |a: f64, b: f64| add(a, b, b, Mode::RZ)),
+        _ => either_precision!(op, mode, f64, Mode::RN),
+    })
 }
 
 /// The modifiers of `min` and `max`.
@@ -117,7 +121,7 @@ fn multiply<T: Rounded>(a: T, b: T, mode: Mode) -> T {
 }
 
 #[inline(always)]
-fn fused<T: Rounded>(a: T, b: T, c: T, mode: Mode) -> T {
+pub fn fused<T: Rounded>(a: T, b: T, c: T, mode: Mode) -> T {
     let result =
         a.flush_if(mode.flush).fused(b.flush_if(mode.flush), c.flush_if(mode.flush), mode.rounding);
     mode.finish(result).or_nan_of([b, c, a])

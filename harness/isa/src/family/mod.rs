@@ -12,6 +12,7 @@ mod logic;
 mod movement;
 mod video;
 
+pub use float::fused;
 pub use logic::look_up;
 
 use warpcheck_ptx::Type;
@@ -33,6 +34,7 @@ pub fn decode(op: &mut Opcode) -> Option<Form> {
         "popc" | "clz" | "brev" | "bfind" | "bfe" | "bfi" | "bmsk" | "szext" | "fns" => {
             bits::decode(op)
         }
+        "mma" | "wmma" | "movmatrix" => crate::matrix::decode(op),
         "dp2a" | "dp4a" => video::dot_product(op),
         name if name.starts_with('v') => video::decode(op),
         "addc" | "subc" | "madc" => carry::decode(op),

@@ -4,8 +4,8 @@
 use warpcheck_ptx::Type::{self, S32, U32};
 
 use super::compare::Test;
-use super::{extend, saturate};
-use crate::lift::{Form, Meaning, shared};
+use super::saturate;
+use crate::lift::{Form, shared};
 use crate::opcode::Opcode;
 
 /// The `index`th field of `width` bits.
@@ -44,54 +44,74 @@ pub fn dot_product(op: &mut Opcode) -> Option<Form> {
     meaning.typed(&[sum], &[a, b, sum])
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Primary {
-    Arithmetic(fn(i64, i64) -> i64),
-    Comparison(Test),
+    Add,
+    Subtract,
+    Distance,
+    Min,
+    Max,
+    Average,
+    Compare(Test),
 }
 
 /// A video instruction, which works on `fields` fields of each operand.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Video {
     primary: Primary,
     fields: u32,
     /// The types of the result and of the two operands.
     types: [Type; 3],
-    saturate: bool,
+    saturates: bool,
+    /// Whether the results are added to a third operand, rather than packed.
+    accumulates: bool,
 }
 
 impl Video {
-    /// The result for one field.
-    fn apply(self, a: u32, b: u32, index: u32) -> i64 {
-        let [result, left, right] = self.types;
+    /// `__vabsdiffu4` and `__vsadu4`
+    const DISTANCES: Self = Self {
+        primary: Primary::Distance,
+        fields: 4,
+        types: [U32; 3],
+        saturates: false,
+        accumulates: false,
+    };
+    const TOTAL_DISTANCE: Self = Self { accumulates: true, ..Self::DISTANCES };
+
+    #[inline(always)]
+    fn apply(self, a: u32, b: u32, c: u32) -> u32 {
         let width = 32 / self.fields;
-        let operand =
-            |bits, ty: Type| extend(field(bits, index, width, ty.is_signed()) as u64, ty) as i64;
-        let value = match self.primary {
-            Primary::Arithmetic(meaning) => meaning(operand(a, left), operand(b, right)),
-            Primary::Comparison(test) => test.holds(operand(a, left), operand(b, right)).into(),
+        let mut result = if self.accumulates { c } else { 0 };
+        for index in 0..self.fields {
+            let value = self.on_field(a, b, index) as u32;
+            let packed = (value & u32::MAX >> (32 - width)) << (width * index);
+            result = result.wrapping_add(if self.accumulates { value } else { packed });
+        }
+        result
+    }
+
+    #[inline(always)]
+    fn on_field(self, a: u32, b: u32, index: u32) -> i64 {
+        let width = 32 / self.fields;
+        let operand = |bits, ty| match ty {
+            S32 => i64::from(field(bits, index, width, true)),
+            _ => i64::from(field(bits, index, width, false) as u32),
         };
-        if self.saturate { saturate(value.into(), width, result.is_signed()) as i64 } else { value }
-    }
-
-    /// Packs the results of all fields.
-    fn merged(self) -> Meaning {
-        let width = 32 / self.fields;
-        shared(move |a: u32, b: u32| {
-            let bits = |index| {
-                (self.apply(a, b, index) as u32 & u32::MAX >> (32 - width)) << (width * index)
-            };
-            (0..self.fields).map(bits).sum::<u32>()
-        })
-    }
-
-    /// Folds the results of all fields into a third operand.
-    fn folded(self, fold: fn(i64, i64) -> i64) -> Meaning {
-        shared(move |a: u32, b: u32, c: u64| {
-            (0..self.fields)
-                .map(|index| self.apply(a, b, index))
-                .fold(extend(c, self.types[0]) as i64, fold)
-        })
+        let (a, b) = (operand(a, self.types[1]), operand(b, self.types[2]));
+        let value = match self.primary {
+            Primary::Add => a + b,
+            Primary::Subtract => a - b,
+            Primary::Distance => (a - b).abs(),
+            Primary::Min => a.min(b),
+            Primary::Max => a.max(b),
+            Primary::Average => (a + b + i64::from(a + b >= 0)) >> 1,
+            Primary::Compare(test) => test.holds(a, b).into(),
+        };
+        if self.saturates {
+            saturate(value.into(), width, self.types[0] == S32) as i64
+        } else {
+            value
+        }
     }
 }
 
@@ -100,20 +120,22 @@ pub fn decode(op: &mut Opcode) -> Option<Form> {
         .into_iter()
         .find_map(|(suffix, fields)| Some((op.name.strip_suffix(suffix)?, fields)))?;
     let primary = match name {
-        "vset" => Primary::Comparison(op.take(Test::from_name)?),
-        "vadd" => Primary::Arithmetic(|a, b| a + b),
-        "vsub" => Primary::Arithmetic(|a, b| a - b),
-        "vabsdiff" => Primary::Arithmetic(|a, b| (a - b).abs()),
-        "vmin" => Primary::Arithmetic(i64::min),
-        "vmax" => Primary::Arithmetic(i64::max),
-        "vavrg" if fields > 1 => Primary::Arithmetic(|a, b| (a + b + i64::from(a + b >= 0)) >> 1),
+        "vset" => Primary::Compare(op.take(Test::from_name)?),
+        "vadd" => Primary::Add,
+        "vsub" => Primary::Subtract,
+        "vabsdiff" => Primary::Distance,
+        "vmin" => Primary::Min,
+        "vmax" => Primary::Max,
+        "vavrg" if fields > 1 => Primary::Average,
         _ => return None,
     };
     let mut word = || op.ty_in(&[U32, S32]);
     let types = [if name == "vset" { U32 } else { word()? }, word()?, word()?];
-    let video = Video { primary, fields, types, saturate: op.flag("sat") };
-    let accumulates = op.flag("add");
-    let meaning = if accumulates { video.folded(|sum, value| sum + value) } else { video.merged() };
+    let video =
+        Video { primary, fields, types, saturates: op.flag("sat"), accumulates: op.flag("add") };
     let inputs = [types[1], types[2], types[0]];
-    meaning.typed(&types[..1], &inputs[..if accumulates || fields > 1 { 3 } else { 2 }])
+    lift!(op.simd, video: Video = Video::DISTANCES | Video::TOTAL_DISTANCE, move |a: u32, b: u32, c: u32| {
+        video.apply(a, b, c)
+    })
+    .typed(&types[..1], &inputs[..if video.accumulates || fields > 1 { 3 } else { 2 }])
 }

@@ -1,19 +1,23 @@
 //! Lifts the meaning of an instruction, a function of one lane's values, to a whole warp.
 //!
 //! There are two ways to do so. [`specialized`] compiles a loop over the lanes for each [`Simd`],
-//! which the optimizer turns into a few vector instructions. [`shared`] calls the function from
-//! one loop that all rare forms share, which is slower to run and costs nothing to compile.
+//! which the optimizer turns into a few vector instructions. [`shared`] goes lane by lane and lets
+//! the function capture its modifiers, so that many rare forms share one small piece of code.
 
 mod operand;
 mod shared;
 mod vectors;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 pub use operand::{Bf16, Bf16x2, F16, F16x2, Halves, Operand, Outputs};
-pub use vectors::{Kernel, Vectors, compile};
+pub use vectors::vectorized;
+use vectors::{Kernel, Vectors, compile};
 
 use warpcheck_ptx::Type;
 
-use crate::{Carry, Compute, Mask, Operation, Registers, Shape, Simd, Slot, WARP};
+use crate::opcode::Opcode;
+use crate::{Carry, Compute, Lanes, Mask, Operation, Registers, Simd, Slot, WARP};
 
 /// Specializes a closure. In the second form the closure may use `$setting`: it is specialized for
 /// each of the common values, and shared for the others.
@@ -79,8 +83,11 @@ macro_rules! with_storage {
     };
 }
 
-/// The zero-extended bits of one lane's inputs, or of its outputs.
-pub type Bits = [u64; 5];
+/// The zero-extended bits of each input, which give way to those of each output.
+pub type Bits = [Lanes<u64>; 5];
+
+/// A meaning that works on the lanes in the mask.
+type OnBits = Box<dyn Fn(&mut Bits, Mask) + Send + Sync>;
 
 /// A [`Compute`] with settings of its own, which therefore has the same conditions for safety.
 pub type Closure = Box<dyn Fn(Registers, &[Slot], Mask) + Send + Sync>;
@@ -88,7 +95,9 @@ pub type Closure = Box<dyn Fn(Registers, &[Slot], Mask) + Send + Sync>;
 /// What an instruction does to a warp.
 pub enum Meaning {
     Specialized(Compute),
-    Shared(Box<dyn Fn(&Bits) -> Bits + Send + Sync>),
+    Shared(OnBits),
+    /// Its lanes work together, and it may be specialized.
+    WholeWarp(Closure),
 }
 
 /// A meaning with the types of its operands, whose storage is what the meaning expects.
@@ -113,25 +122,25 @@ impl Meaning {
 }
 
 impl Form {
-    pub fn into_operation(self, opcode: &str, operands: &[Shape]) -> Option<Operation> {
+    pub fn into_operation(self, opcode: &str, op: &Opcode) -> Option<Operation> {
         let Self { meaning, outputs, inputs, carry } = self;
-        let with_flag = |types: &[Type], flag: bool| {
-            types.iter().copied().chain(flag.then_some(Type::B32)).collect()
-        };
+        let whole_warp = matches!(meaning, Meaning::WholeWarp(_));
+        let key = || (opcode.to_owned(), op.operands.to_vec(), whole_warp.then_some(op.simd));
         let compute = match meaning {
             Meaning::Specialized(compute) => compute,
-            Meaning::Shared(lane) => shared::intern(opcode, operands, || {
-                let outputs = with_flag(&outputs, carry.writes);
-                shared::lane_by_lane(lane, outputs, with_flag(&inputs, carry.reads))
-            })?,
+            Meaning::Shared(meaning) => shared::intern(
+                key(),
+                shared::through_bits(meaning, outputs.clone(), inputs.clone()),
+            )?,
+            Meaning::WholeWarp(closure) => shared::intern(key(), closure)?,
         };
-        Some(Operation { compute, outputs, inputs, carry, whole_warp: false })
+        Some(Operation { compute, outputs, inputs, carry, whole_warp })
     }
 }
 
 /// A function of one lane's [`Operand`]s.
 pub trait Scalar<Inputs>: Copy + Send + Sync + 'static {
-    fn on_bits(self, inputs: &Bits) -> Bits;
+    fn on_bits(self, bits: &mut Bits, lane: usize);
 
     /// # Safety
     ///
@@ -145,8 +154,8 @@ macro_rules! scalar {
         where
             F: Fn($($ty),+) -> R + Copy + Send + Sync + 'static,
         {
-            fn on_bits(self, inputs: &Bits) -> Bits {
-                self($($ty::from_bits(inputs[$index])),+).into_bits()
+            fn on_bits(self, bits: &mut Bits, lane: usize) {
+                self($($ty::from_bits(bits[$index][lane])),+).set_bits(bits, lane);
             }
 
             #[inline(always)]
@@ -191,9 +200,14 @@ pub fn specialized<F: Scalar<Inputs>, Inputs>(simd: Simd, _meaning: F) -> Meanin
     Meaning::Specialized(compile::<Lifted<F, Inputs>>(simd))
 }
 
-/// Lifts a closure, which may capture its modifiers, through the shared loop.
+/// Lifts a closure, which may capture its modifiers, lane by lane.
 pub fn shared<F: Scalar<Inputs>, Inputs>(meaning: F) -> Meaning {
-    Meaning::Shared(Box::new(move |inputs| meaning.on_bits(inputs)))
+    Meaning::Shared(Box::new(move |bits, mut mask| {
+        while mask != 0 {
+            meaning.on_bits(bits, mask.trailing_zeros() as usize);
+            mask &= mask - 1;
+        }
+    }))
 }
 
 /// Lifts a bitwise function of one or two predicates, whose lanes are the bits of a word.

@@ -1,6 +1,6 @@
 //! The Rust types that meanings take and give, and how each lies in registers.
 
-use super::{Bits, Vectors};
+use super::Vectors;
 use crate::number::{Format, Real, Rounding};
 use crate::{Lanes, Mask, Registers, Slot, WARP};
 
@@ -162,48 +162,55 @@ impl<const BRAIN: bool, const N: usize> Halves<BRAIN, N> {
     }
 }
 
+/// The processor converts `f16` a row at a time. `bf16` is cheap enough to convert lane by lane.
 impl<const BRAIN: bool, const N: usize> Operand for Halves<BRAIN, N> {
-    type Source = [Lanes<f32>; N];
-    type Buffer = [Lanes<f32>; N];
+    type Source = (*const u32, [Lanes<f32>; N]);
+    type Buffer = (Lanes<u32>, [Lanes<f32>; N]);
 
     #[inline(always)]
     fn from_bits(bits: u64) -> Self {
-        Self::each(|half| Self::FORMAT.decode(bits as u32 >> (16 * half)))
+        Self::each(
+            #[inline(always)]
+            |half| Self::FORMAT.decode(bits as u32 >> (16 * half)),
+        )
     }
 
     #[inline(always)]
     fn to_bits(self) -> u64 {
-        let bits =
-            |half: usize| Self::FORMAT.encode(self.0[half], Rounding::Nearest) << (16 * half);
-        (bits(0) | bits(N - 1)).into()
+        let low = Self::FORMAT.encode(self.0[0], Rounding::Nearest);
+        (low | Self::FORMAT.encode(self.0[N - 1], Rounding::Nearest) << (16 * (N - 1))).into()
     }
 
     #[inline(always)]
     unsafe fn open<V: Vectors>(registers: Registers, slot: Slot) -> Self::Source {
-        // SAFETY: the caller's promise.
-        let lanes = unsafe { &*registers.at::<Lanes<u32>>(slot) };
+        let lanes = registers.at::<Lanes<u32>>(slot);
         let mut values = [[0.0; WARP]; N];
-        for (shift, values) in [0, 16].into_iter().zip(&mut values) {
-            if BRAIN {
-                (0..WARP).for_each(|lane| values[lane] = Format::BF16.decode(lanes[lane] >> shift));
-            } else {
-                // SAFETY: the caller's promise.
-                *values = unsafe { V::widen_f16(lanes, shift) };
-            }
+        for (half, values) in values.iter_mut().enumerate().filter(|_| !BRAIN) {
+            // SAFETY: the caller's promise.
+            *values = unsafe { V::widen_f16(&*lanes, 16 * half as u32) };
         }
-        values
+        (lanes.cast(), values)
     }
 
     #[inline(always)]
-    unsafe fn get(source: &Self::Source, lane: usize) -> Self {
-        Self::each(|half| source[half][lane])
+    unsafe fn get((bits, values): &Self::Source, lane: usize) -> Self {
+        if BRAIN {
+            // SAFETY: the caller's promise.
+            return Self::from_bits(unsafe { u32::get(bits, lane) }.into());
+        }
+        Self::each(
+            #[inline(always)]
+            |half| values[half][lane],
+        )
     }
 
     #[inline(always)]
     unsafe fn put(self, buffer: *mut Self::Buffer, lane: usize) {
-        for half in 0..N {
-            // SAFETY: the caller's promise.
-            unsafe { (*buffer)[half][lane] = self.0[half].canonical() }
+        // SAFETY: the caller's promise.
+        unsafe {
+            (*buffer).0[lane] = if BRAIN { self.to_bits() as u32 } else { 0 };
+            (*buffer).1[0][lane] = self.0[0].canonical();
+            (*buffer).1[N - 1][lane] = self.0[N - 1].canonical();
         }
     }
 
@@ -214,17 +221,17 @@ impl<const BRAIN: bool, const N: usize> Operand for Halves<BRAIN, N> {
         slot: Slot,
         mask: Mask,
     ) {
-        let mut packed = [0; WARP];
-        for (shift, values) in [0, 16].into_iter().zip(buffer) {
-            // SAFETY: the caller's promise.
-            let narrowed = if BRAIN { [0; WARP] } else { unsafe { V::narrow_f16(values) } };
-            for lane in 0..WARP {
-                let brain = Format::BF16.encode(values[lane], Rounding::Nearest);
-                packed[lane] |= if BRAIN { brain } else { narrowed[lane] } << shift;
-            }
-        }
+        let (mut packed, values) = (buffer.0, &buffer.1);
         // SAFETY: the caller's promise.
-        unsafe { write_lanes::<V, u32>(&packed, registers, slot, mask) }
+        unsafe {
+            if !BRAIN {
+                let (low, last) = (V::narrow_f16(&values[0]), V::narrow_f16(&values[N - 1]));
+                for lane in 0..WARP {
+                    packed[lane] = low[lane] | last[lane] << (16 * (N - 1));
+                }
+            }
+            write_lanes::<V, u32>(&packed, registers, slot, mask);
+        }
     }
 }
 
@@ -233,7 +240,7 @@ pub trait Outputs {
     const COUNT: usize;
     type Buffer;
 
-    fn into_bits(self) -> Bits;
+    fn set_bits(self, bits: &mut [Lanes<u64>], lane: usize);
     unsafe fn set(self, buffer: *mut Self::Buffer, lane: usize);
     unsafe fn write<V: Vectors>(
         buffer: &Self::Buffer,
@@ -247,8 +254,8 @@ impl<A: Operand> Outputs for A {
     const COUNT: usize = 1;
     type Buffer = A::Buffer;
 
-    fn into_bits(self) -> Bits {
-        [self.to_bits(), 0, 0, 0, 0]
+    fn set_bits(self, bits: &mut [Lanes<u64>], lane: usize) {
+        bits[0][lane] = self.to_bits();
     }
 
     #[inline(always)]
@@ -273,10 +280,9 @@ impl<A: Outputs, B: Outputs> Outputs for (A, B) {
     const COUNT: usize = A::COUNT + B::COUNT;
     type Buffer = (A::Buffer, B::Buffer);
 
-    fn into_bits(self) -> Bits {
-        let mut bits = self.0.into_bits();
-        bits[A::COUNT..Self::COUNT].copy_from_slice(&self.1.into_bits()[..B::COUNT]);
-        bits
+    fn set_bits(self, bits: &mut [Lanes<u64>], lane: usize) {
+        self.0.set_bits(bits, lane);
+        self.1.set_bits(&mut bits[A::COUNT..], lane);
     }
 
     #[inline(always)]

@@ -1,17 +1,18 @@
-//! The loop that rare forms share, and the function pointers that stand for them.
+//! The code that rare forms share, and the function pointers that stand for them.
 //!
 //! A [`Compute`] is a bare pointer, so that common instructions pay for nothing else. A rare form
 //! is a closure over its modifiers. It is kept in a table for the life of the process, and its
 //! pointer is a stub that calls that entry of the table.
 
+use std::array::from_fn;
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 use warpcheck_ptx::Type;
 
-use super::operand::write_predicate;
-use super::{Bits, Closure};
-use crate::{Compute, Mask, Registers, Shape, Slot};
+use super::vectors::Baseline;
+use super::{Bits, Closure, OnBits, Operand};
+use crate::{Compute, Lanes, Mask, Registers, Shape, Simd, Slot};
 
 /// How many distinct rare forms a process can use. A real module has a few dozen.
 const CAPACITY: usize = 16 * 16 * 16;
@@ -49,66 +50,61 @@ fn call(registers: Registers, slots: &[Slot], mask: Mask, index: usize) {
     CLOSURES[index].get().expect("a stub is handed out after its closure")(registers, slots, mask);
 }
 
+/// All that a closure depends on: the opcode, its operands, and the level of SIMD if it has one.
+pub type Key = (String, Vec<Shape>, Option<Simd>);
+
 /// The pointer that stands for the closure of this form. `None` once the table is full.
-pub fn intern(
-    opcode: &str,
-    operands: &[Shape],
-    closure: impl FnOnce() -> Closure,
-) -> Option<Compute> {
-    type Indices = HashMap<(String, Vec<Shape>), usize>;
-    static INDICES: LazyLock<Mutex<Indices>> = LazyLock::new(Mutex::default);
+pub fn intern(key: Key, closure: Closure) -> Option<Compute> {
+    static INDICES: LazyLock<Mutex<HashMap<Key, usize>>> = LazyLock::new(Mutex::default);
 
     let mut indices = INDICES.lock().unwrap_or_else(PoisonError::into_inner);
     let next = indices.len();
-    let index = *indices.entry((opcode.to_owned(), operands.to_vec())).or_insert(next);
-    CLOSURES.get(index)?.get_or_init(closure);
+    let index = *indices.entry(key).or_insert(next);
+    CLOSURES.get(index)?.get_or_init(|| closure);
     Some(STUBS.as_flattened().as_flattened()[index])
 }
 
-/// Calls `meaning` for each lane in the mask.
-pub fn lane_by_lane(
-    meaning: Box<dyn Fn(&Bits) -> Bits + Send + Sync>,
-    outputs: Vec<Type>,
-    inputs: Vec<Type>,
-) -> Closure {
-    Box::new(move |registers, slots, mut mask| {
+/// Brings operands of any type to and from the [`Bits`] that `meaning` works on.
+pub fn through_bits(meaning: OnBits, outputs: Vec<Type>, inputs: Vec<Type>) -> Closure {
+    Box::new(move |registers, slots, mask| {
         let (output_slots, input_slots) = slots.split_at(outputs.len());
-        while mask != 0 {
-            let lane = mask.trailing_zeros() as usize;
-            mask &= mask - 1;
-            let mut bits = Bits::default();
-            for ((bits, &ty), &slot) in bits.iter_mut().zip(&inputs).zip(input_slots) {
-                // SAFETY: each slot of a `Compute` is laid out for its type.
-                *bits = unsafe { read(registers, slot, ty, lane) };
-            }
-            for ((bits, &ty), &slot) in meaning(&bits).into_iter().zip(&outputs).zip(output_slots) {
-                // SAFETY: likewise, and no output is a constant.
-                unsafe { write(bits, registers, slot, ty, lane) };
-            }
+        let mut bits = Bits::default();
+        for ((lanes, &ty), &slot) in bits.iter_mut().zip(&inputs).zip(input_slots) {
+            // SAFETY: each slot of a `Compute` is laid out for its type.
+            unsafe { read(lanes, registers, slot, ty) };
+        }
+        meaning(&mut bits, mask);
+        for ((lanes, &ty), &slot) in bits.iter().zip(&outputs).zip(output_slots) {
+            // SAFETY: likewise, and no output is a constant.
+            unsafe { write(lanes, registers, slot, ty, mask) };
         }
     })
 }
 
-unsafe fn read(registers: Registers, slot: Slot, ty: Type, lane: usize) -> u64 {
+unsafe fn read(lanes: &mut Lanes<u64>, registers: Registers, slot: Slot, ty: Type) {
     // SAFETY: the caller's promise that the slot is laid out for the type.
     unsafe {
-        match ty.size() {
-            _ if ty == Type::Pred => u64::from(*registers.at::<Mask>(slot) >> lane & 1),
-            8 => *registers.at::<u64>(slot).add(lane),
-            size => u64::from(*registers.at::<u32>(slot).add(lane) & u32::MAX >> (32 - 8 * size)),
+        *lanes = match ty.size() {
+            _ if ty == Type::Pred => {
+                from_fn(|lane| (*registers.at::<Mask>(slot) >> lane & 1).into())
+            }
+            8 => *registers.at(slot),
+            size => (*registers.at::<Lanes<u32>>(slot))
+                .map(|bits| (bits & u32::MAX >> (32 - 8 * size)).into()),
         }
     }
 }
 
-unsafe fn write(bits: u64, registers: Registers, slot: Slot, ty: Type, lane: usize) {
+unsafe fn write(lanes: &Lanes<u64>, registers: Registers, slot: Slot, ty: Type, mask: Mask) {
+    let words = lanes.map(|bits| bits as u32);
     // SAFETY: the caller's promise that the slot is a register laid out for the type.
     unsafe {
         match ty.size() {
             _ if ty == Type::Pred => {
-                write_predicate((bits as u32) << lane, registers, slot, 1 << lane)
+                bool::commit::<Baseline>(&words.map(u32::wrapping_neg), registers, slot, mask)
             }
-            8 => *registers.at::<u64>(slot).add(lane) = bits,
-            _ => *registers.at::<u32>(slot).add(lane) = bits as u32,
+            8 => u64::commit::<Baseline>(lanes, registers, slot, mask),
+            _ => u32::commit::<Baseline>(&words, registers, slot, mask),
         }
     }
 }
