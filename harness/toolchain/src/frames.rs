@@ -35,7 +35,7 @@ impl Toolchain {
             std::fs::write(&input, ascii).map_err(Error::caching(&input))?;
             let mut command = Command::new(&ptxas);
             command.current_dir(workspace.path()).args(["-v", "program.ptx"]);
-            command.arg(format!("-arch={arch}")).arg("-e").arg(entries.join(","));
+            command.arg(format!("-arch={arch}"));
             process::run(&mut command, self.timeout)
         })?;
         let mut frames = read_report(&report, module.debug);
