@@ -59,6 +59,8 @@ pub struct Function {
     pub is_entry: bool,
     /// The line of the PTX where it starts, counted from 1.
     pub line: u32,
+    /// Its bytes in the PTX, from its linkage to the end of its body.
+    pub span: Range<u32>,
     /// What it takes, in order.
     pub parameters: Vec<VariableId>,
     /// What it returns.

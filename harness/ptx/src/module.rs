@@ -178,17 +178,18 @@ impl<'a> Parser<'a> {
     }
 
     fn item(&mut self) -> Result<()> {
+        let start = self.cursor.offset() as u32;
         let mut is_extern = false;
         while matches!(self.cursor.text, ".extern" | ".visible" | ".weak" | ".common") {
             is_extern |= self.cursor.advance() == ".extern";
         }
         match self.cursor.text {
-            ".entry" | ".func" => self.function(),
+            ".entry" | ".func" => self.function(start),
             _ => self.declarations(is_extern),
         }
     }
 
-    fn function(&mut self) -> Result<()> {
+    fn function(&mut self, start: u32) -> Result<()> {
         let line = self.cursor.line();
         let is_entry = self.cursor.advance() == ".entry";
         self.skip_attribute()?;
@@ -199,6 +200,7 @@ impl<'a> Parser<'a> {
             name: name.to_owned(),
             is_entry,
             line,
+            span: start..self.cursor.offset() as u32,
             parameters: Vec::new(),
             returns: Vec::new(),
             max_block: None,
@@ -227,7 +229,9 @@ impl<'a> Parser<'a> {
             None => self.module.functions.push(function),
         }
         if self.cursor.text == "{" {
-            self.module.functions[id.index()].body = Some(self.body(id, &parameters, &returns)?);
+            let body = self.body(id, &parameters, &returns)?;
+            let function = &mut self.module.functions[id.index()];
+            (function.body, function.span.end) = (Some(body), self.cursor.offset() as u32);
         }
         self.owner = None;
         Ok(())
