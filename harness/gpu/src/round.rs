@@ -196,6 +196,7 @@ impl<'a> Round<'a> {
         if let Some(workers) = self.workers.as_mut().filter(|_| !survives) {
             workers.retire();
         }
+        let running = running.filter(|_| !matches!(trouble, Trouble::Failed(Failure::Unable(..))));
         let printed = std::mem::take(&mut self.results.printed);
         Box::new(Halt { trouble, launch: running.map(|index| self.launched + index), printed })
     }

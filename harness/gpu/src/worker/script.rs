@@ -192,15 +192,11 @@ impl Queue<'_> {
 
     /// Has the device count a launch once it has finished.
     fn mark_progress(&mut self) -> Result<(), DriverError> {
-        const NO_BARRIER: u32 =
-            sys::CUstreamWriteValue_flags::CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER as u32;
         self.progress += 1;
         let word = self.lane.1 + LANE_BYTES as u64;
         // SAFETY: the word is in pinned memory, and the parent reads it atomically.
-        unsafe {
-            sys::cuStreamWriteValue32_v2(self.context.stream, word, self.progress, NO_BARRIER)
-        }
-        .result()
+        unsafe { sys::cuStreamWriteValue32_v2(self.context.stream, word, self.progress, 0) }
+            .result()
     }
 
     fn record_event(&mut self) -> Result<(), DriverError> {
