@@ -26,6 +26,13 @@ impl Bytes {
         bytes
     }
 
+    /// Changes the length. Bytes that it gains are zero, and memory that it loses is kept.
+    pub fn resize(&mut self, len: usize) {
+        self.words.resize(len.div_ceil(16), 0);
+        self.len = len;
+        bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[len..].fill(0);
+    }
+
     /// The bytes as elements. Panics unless they are a whole number of them.
     pub fn elements<T: Pod>(&self) -> &[T] {
         bytemuck::cast_slice(self)
