@@ -1,0 +1,2 @@
+def reference(n, a, x, y):
+    y[:] = a * x + y
