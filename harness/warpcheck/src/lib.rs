@@ -37,6 +37,7 @@
 mod case;
 mod check;
 mod files;
+pub mod manifest;
 mod report;
 mod run;
 mod saved;

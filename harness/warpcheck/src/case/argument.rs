@@ -38,7 +38,7 @@ impl Arg {
         Self::new(vec![0; 8], Class::Pointer, 8)
     }
 
-    pub(super) fn pointer(buffer: BufferId, offset: u64) -> Self {
+    pub(crate) fn pointer(buffer: BufferId, offset: u64) -> Self {
         let mut pointer = Self::null();
         pointer.value.pointers.push(Pointer { at: 0, buffer, offset });
         pointer
@@ -70,6 +70,16 @@ impl Arg {
         let size = whole.value.bytes.len().max(1).next_multiple_of(whole.align);
         whole.value.bytes.resize(size, 0);
         whole
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.value.bytes.len()
+    }
+
+    /// The same struct, with the padding at its end that `alignas(align)` gives it.
+    pub(crate) fn padded_to(mut self, align: usize) -> Self {
+        self.value.bytes.resize(self.size().next_multiple_of(align), 0);
+        self
     }
 
     /// A number whose type is known only at run time.

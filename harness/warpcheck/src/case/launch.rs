@@ -129,7 +129,11 @@ impl Case {
         Ok(())
     }
 
-    fn kernel(&mut self, spelling: &str, origin: Option<&str>) -> Result<Arc<Kernel>, Stop> {
+    pub(crate) fn kernel(
+        &mut self,
+        spelling: &str,
+        origin: Option<&str>,
+    ) -> Result<Arc<Kernel>, Stop> {
         let kernel = self.session.variant.kernel(spelling, origin)?;
         let earlier = self.session.program.replace(Arc::clone(&kernel.program));
         match earlier {

@@ -1,0 +1,115 @@
+"""Serves calls to one Python reference. worker.rs describes the protocol."""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib.util
+import os
+import signal
+import struct
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+FUNCTIONS = ("reference", "prepare", "normalize")
+NULL = 2**64 - 1
+CODES = {
+    "bool": "?", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "u8": "B", "u16": "H",
+    "u32": "I", "u64": "Q", "f16": "e", "bf16": "H", "f32": "f", "f64": "d",
+}  # fmt: skip
+
+# The channel arrives as standard input, where the reference must not find it.
+requests = os.fdopen(os.dup(0), "rb")
+replies = os.fdopen(os.dup(0), "wb", buffering=1 << 16)
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+
+def send(status: int, parts: list[Any]) -> None:
+    signal.alarm(0)
+    replies.write(struct.pack("Q", status))
+    for part in parts:
+        replies.write(part)
+    replies.flush()
+
+
+def send_failure(message: str) -> None:
+    encoded = message.encode(errors="replace")
+    send(len(encoded), [encoded])
+
+
+def describe(error: BaseException) -> str:
+    """The exception with its traceback, less the frames that lead into the user's file."""
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_code.co_filename.startswith("<"):
+        trace = trace.tb_next
+    return "".join(traceback.format_exception(type(error), error, trace)).rstrip()
+
+
+def load(path: str) -> Any:
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    spec = importlib.util.spec_from_file_location("warpcheck_reference", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def receive(size: int, kind: str) -> Any:
+    """One argument. Its `kind` is a type, with `*` after it for a buffer."""
+    if size == NULL:
+        return None
+    element = kind.rstrip("*")
+    array = np.empty(size, np.uint8)
+    requests.readinto(array.data)
+    array = array.view(CODES[element])
+    if element == "bf16":
+        array = (array.astype(np.uint32) << 16).view(np.float32)
+    return array if kind != element else array.item()
+
+
+def encode(array: Any, kind: str) -> Any:
+    if kind != "bf16*":
+        return array.data
+    bits = array.view(np.uint32)
+    nearest_even = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
+    return np.where(np.isnan(array), 0x7FC0, nearest_even).astype(np.uint16).data
+
+
+def serve(functions: list[Callable[..., Any]], kinds: list[str], timeout: int) -> None:
+    header = struct.Struct(f"{1 + 2 * len(kinds)}Q")
+    while raw := requests.read(header.size):
+        function, *fields = header.unpack(raw)
+        arguments = [receive(size, kind) for size, kind in zip(fields[::2], kinds)]
+        signal.alarm(timeout)
+        try:
+            functions[function](*arguments)
+        except BaseException as error:  # noqa: BLE001 (it goes into the report)
+            send_failure(describe(error))
+            continue
+        wanted = zip(arguments, kinds, fields[1::2])
+        send(0, [encode(array, kind) for array, kind, is_wanted in wanted if is_wanted])
+
+
+def main(packages: str, path: str, timeout: str, *kinds: str) -> None:
+    global np
+    if packages:
+        sys.path.append(packages)
+    elif importlib.util.find_spec("numpy") is None:
+        return send_failure(f"needs NumPy for {sys.implementation.cache_tag}")
+    # The alarm ends a hung reference even when nobody is left to kill it, and says where it was.
+    faulthandler.enable()
+    faulthandler.register(signal.SIGALRM, chain=True)
+    signal.alarm(max(int(timeout), 30))
+    try:
+        np = importlib.import_module("numpy")
+        module = load(path)
+    except BaseException as error:  # noqa: BLE001 (it goes into the report)
+        return send_failure(describe(error))
+    functions: list[Any] = [getattr(module, name, None) for name in FUNCTIONS]
+    send(0, [bytes(callable(function) for function in functions)])
+    serve(functions, list(kinds), int(timeout))
+
+
+np: Any
+main(*sys.argv[1:])
