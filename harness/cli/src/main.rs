@@ -1,3 +1,71 @@
 //! The `warpcheck` command.
 
-fn main() {}
+mod check;
+mod doctor;
+mod init;
+mod inspect;
+mod options;
+mod output;
+mod progress;
+mod replay;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// An exit status, or why the command could not do its work.
+type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+
+/// The exit status when nothing was found, but something could not be checked.
+const UNCHECKED: u8 = 2;
+
+/// Finds the faults of CUDA kernels, with or without a GPU.
+#[derive(Parser)]
+#[command(
+    name = "warpcheck",
+    version,
+    after_help = "Exit status: 0 when all passed, 1 on any finding, else 2 when something could not be checked."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check kernels on generated inputs, as their manifests describe
+    Check(check::Arguments),
+    /// Run one saved input again
+    Replay(replay::Arguments),
+    /// Draft a manifest and a reference from a kernel's signature
+    Init(init::Arguments),
+    /// List kernels, their parameters and needs, and what the engine cannot run
+    Inspect(inspect::Arguments),
+    /// Show the compiler, driver, GPU and Python found, and what to do about any that is missing
+    Doctor,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Check(arguments) => check::run(arguments),
+        Command::Replay(arguments) => replay::run(arguments),
+        Command::Init(arguments) => init::run(arguments),
+        Command::Inspect(arguments) => inspect::run(arguments),
+        Command::Doctor => doctor::run(),
+        Command::Completions { shell } => completions(shell),
+    };
+    outcome.unwrap_or_else(|error| {
+        _ = writeln!(std::io::stderr(), "error: {error}");
+        ExitCode::from(UNCHECKED)
+    })
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "warpcheck", &mut script);
+    output::print(String::from_utf8(script)?.trim_end())?;
+    Ok(ExitCode::SUCCESS)
+}
