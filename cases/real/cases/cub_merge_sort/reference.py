@@ -1,0 +1,2 @@
+def reference(keys):
+    keys.reshape(-1, 256).sort(axis=1)

@@ -1,0 +1,2 @@
+def reference(a, copy, n):
+    a[:] = a[::-1].copy()

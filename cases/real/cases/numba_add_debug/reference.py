@@ -1,0 +1,2 @@
+def reference(x, y, out):
+    out[:] = x + y
