@@ -63,6 +63,9 @@ struct Candidate<'a, T> {
     item: &'a T,
 }
 
+/// One way in which a spelling may fit a candidate.
+type Rule<'a, T> = &'a dyn Fn(&Candidate<T>) -> bool;
+
 fn find<'a, T>(
     what: &str,
     spelling: &str,
@@ -72,7 +75,7 @@ fn find<'a, T>(
         items.map(|(ptx, item)| Candidate { ptx, source: plain(&demangle(ptx)), item }).collect();
     let wanted = plain(spelling);
     let is_named = |name: &str| name == wanted || name.ends_with(&format!("::{wanted}"));
-    let strictest_first: [&dyn Fn(&Candidate<T>) -> bool; 6] = [
+    let strictest_first: [Rule<T>; 6] = [
         &|it| it.ptx == spelling,
         &|it| it.source == wanted,
         &|it| is_named(&it.source),
