@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use crate::files::{slug, write_atomically};
 use crate::run::Runner;
-use crate::{Backends, Check, Device, Report, Style, Verdict};
+use crate::{Backends, Check, Device, Report, Style, Verdict, mutate};
 
 /// Checks a case against a source file that lies beside the calling file, and panics with the report
 /// if it does not pass. See [`Check::assert`].
@@ -149,6 +149,11 @@ pub(crate) fn judge(
     check.verifiers.iter().for_each(|verify| verify(&report));
     if let Some(folder) = variable::<PathBuf>("WARPCHECK_LCOV")? {
         write_coverage(&folder, &report)?;
+    }
+    if let Some(ledger) = variable::<PathBuf>(mutate::LEDGER_VARIABLE)?
+        && (device, report.verdict) == (Device::Cpu, Verdict::Pass)
+    {
+        mutate::test_into_ledger(&check, &ledger).map_err(|error| error.to_string())?;
     }
     // Other inputs give another report.
     if let (Some(snapshotter), Device::Cpu, None, None) = (snapshotter, device, runs, seed) {

@@ -156,6 +156,10 @@ impl Report {
         Self { verdict: Verdict::Error, message: Some(message), ..self }
     }
 
+    pub(crate) fn exhausted_its_budget(&self) -> bool {
+        self.context.stuck_at.is_some()
+    }
+
     pub(crate) fn show_input(&mut self, case: &Case) {
         let scalars = &case.draws.scalars;
         let values = scalars.iter().map(|drawn| drawn.value.shortened(drawn.scalar));
