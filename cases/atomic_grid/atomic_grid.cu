@@ -120,8 +120,3 @@ __global__ void transport_gathered(Grid grid, int steps, T absorbed, unsigned co
         add_to(&cells[i], tile[i].energy, tile[i].squares);
     }
 }
-
-template __global__ void transport(Grid, int, float, unsigned, Photon*, float*, Cell<float>*);
-template __global__ void transport(Grid, int, double, unsigned, Photon*, double*, Cell<double>*);
-template __global__ void transport_gathered(Grid, int, float, unsigned, Photon*, float*, Cell<float>*);
-template __global__ void transport_gathered(Grid, int, double, unsigned, Photon*, double*, Cell<double>*);

@@ -40,6 +40,3 @@ __global__ void laguerre(int count, int degree, T alpha, const T* x, T* y) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < count) y[i] = evaluate(degree, alpha, x[i]);
 }
-
-template __global__ void laguerre(int, int, float, const float*, float*);
-template __global__ void laguerre(int, int, double, const double*, double*);

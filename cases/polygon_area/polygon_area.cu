@@ -38,9 +38,6 @@ __global__ void polygon_area(int count, const Polygon<T>* polygons, T* areas) {
     areas[i] = fabs(twice_area) / 2;
 }
 
-template __global__ void polygon_area(int, const Polygon<float>*, float*);
-template __global__ void polygon_area(int, const Polygon<double>*, double*);
-
 // ---- The integer grid, on which signs and sums are exact
 
 // The largest power of two that is at most `extent`, over 2^26. Coordinates then fit 27 bits,

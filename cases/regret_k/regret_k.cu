@@ -95,10 +95,3 @@ __global__ void choose_order(int orders, const T* regrets, int* chosen) {
     }
     if (t == 0) *chosen = best[0].order;
 }
-
-template __global__ void regret_2(int, int, const float*, float*);
-template __global__ void regret_2(int, int, const double*, double*);
-template __global__ void regret_k(int, int, int, const float*, float*);
-template __global__ void regret_k(int, int, int, const double*, double*);
-template __global__ void choose_order(int, const float*, int*);
-template __global__ void choose_order(int, const double*, int*);

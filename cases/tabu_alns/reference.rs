@@ -1,6 +1,4 @@
 //! The same search in whole numbers, and the true optimum by brute force.
-//!
-//! A price here is the kernels' price times the number of scenarios, which keeps it whole.
 
 use std::collections::VecDeque;
 
@@ -59,14 +57,14 @@ pub type Timetable = u32;
 pub type Plan = Vec<Option<usize>>;
 
 /// The course and the result of a search.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Solution {
     /// The schedule that each move switched.
     pub moves: Vec<usize>,
     /// The best timetable seen.
     pub timetable: Timetable,
-    /// Its price.
-    pub price: u32,
+    /// Its fixed costs, plus the mean cost of its plans.
+    pub price: f32,
     /// Its plan for each scenario.
     pub plans: Vec<Plan>,
 }
@@ -88,19 +86,21 @@ impl Problem {
             let chosen = (0..self.schedules.len())
                 .map(|switch| (switch, evaluate(timetable ^ 1 << switch)))
                 .filter(|(switch, next)| next.price < best.price || !tabu.contains(switch))
-                .min_by_key(|(_, next)| next.price);
+                .min_by(|(_, a), (_, b)| a.price.total_cmp(&b.price));
             let Some((switch, next)) = chosen else { break };
             timetable = next.timetable;
             moves.push(switch);
             tabu.push_front(switch);
             tabu.truncate(settings.tenure);
-            best = std::cmp::min_by_key(best, next, |solution| solution.price);
+            if next.price < best.price {
+                best = next;
+            }
         }
         Solution { moves, ..best }
     }
 
     /// The least price of any timetable with any feasible plans. Its time is exponential.
-    pub fn optimum(&self) -> u32 {
+    pub fn optimum(&self) -> f32 {
         let price = |timetable| {
             let cheapest_plan = |orders: &Vec<Order>| {
                 let feasible = self
@@ -112,7 +112,7 @@ impl Problem {
             };
             self.price(timetable, &self.scenarios.iter().map(cheapest_plan).collect::<Vec<_>>())
         };
-        (0..1 << self.schedules.len()).map(price).fold(u32::MAX, u32::min)
+        (0..1 << self.schedules.len()).map(price).fold(f32::INFINITY, f32::min)
     }
 
     /// Whether `plan` uses only schedules that run, on their routes and within their capacities.
@@ -126,10 +126,12 @@ impl Problem {
         })
     }
 
-    fn price(&self, timetable: Timetable, plans: &[Plan]) -> u32 {
+    fn price(&self, timetable: Timetable, plans: &[Plan]) -> f32 {
         let running = self.schedules.iter().enumerate().filter(|&(s, _)| runs(timetable, s));
         let fixed: u32 = running.map(|(_, schedule)| schedule.fixed_cost).sum();
-        self.scenarios.iter().zip(plans).map(|(orders, plan)| fixed + self.cost(orders, plan)).sum()
+        let totals =
+            self.scenarios.iter().zip(plans).map(|(orders, plan)| fixed + self.cost(orders, plan));
+        totals.sum::<u32>() as f32 / plans.len() as f32
     }
 
     fn cost(&self, orders: &[Order], plan: &Plan) -> u32 {
@@ -224,8 +226,8 @@ mod tests {
             scenarios: vec![vec![order([1, 2]), order([2, 9])]],
             penalty: 50,
         };
-        assert_eq!(problem.optimum(), 5 + 5 + 2 + 2);
-        assert_eq!(problem.solve(GREEDY).price, 5 + 5 + 1 + 9);
+        assert_eq!(problem.optimum(), 5. + 5. + 2. + 2.);
+        assert_eq!(problem.solve(GREEDY).price, 5. + 5. + 1. + 9.);
         assert_eq!(problem.solve(REGRET).plans, [[Some(1), Some(0)]]);
     }
 

@@ -146,8 +146,7 @@ __global__ void assign_orders(Problem problem, Repair settings, unsigned timetab
 // ---- The search over timetables. Its kernels take one thread each.
 
 // Divides last, so that with whole costs, timetables that tie exactly also tie as floats.
-__global__ void price_timetable(Problem problem, unsigned timetable, const float* costs, float* prices,
-                                int slot) {
+__global__ void price_timetable(Problem problem, unsigned timetable, const float* costs, float* price) {
     float total = 0;
 #pragma unroll 1
     for (int s = 0; s < problem.schedules; ++s) {
@@ -155,7 +154,7 @@ __global__ void price_timetable(Problem problem, unsigned timetable, const float
     }
 #pragma unroll 1
     for (int scenario = 0; scenario < problem.scenarios; ++scenario) total += costs[scenario];
-    prices[slot] = total / problem.scenarios;
+    *price = total / problem.scenarios;
 }
 
 struct Search {

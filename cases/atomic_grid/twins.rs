@@ -1,0 +1,78 @@
+//! Mistakes with extents, addresses and atomics: some in the kernel, some in the host program.
+
+use warpcheck::{Arg, Case, Check, Kind, Report};
+
+use super::reference::Grid;
+use super::simulation::{Kernel, Shape, Simulation};
+use super::{family, scattered};
+use crate::family::Twin;
+
+/// Where Linux keeps a program's stack: what `&variable` gives on the host.
+const HOST_ADDRESS: u64 = 0x7ffd_5e2c_1a40;
+
+/// The checks that must fail.
+pub fn twins() -> Vec<Check> {
+    let family = family();
+    let edited = |name, right, wrong| {
+        family.edited(name, [right, wrong], |case| scattered::<f32>(case, Kernel::Direct))
+    };
+    vec![
+        family
+            .check("total_size_as_extent", total_size_as_extent)
+            .fails_at(Kind::OutOfBounds, "atomicAdd(&cell->energy")
+            .fails_on_gpu_too()
+            .verify(blames_the_transport_on_two_cells),
+        family.check("swapped_extents", swapped_extents).fails_with(Kind::Mismatch),
+        family.check("scalar_by_reference", scalar_by_reference).fails_with(Kind::ArgumentMismatch),
+        family.check("host_pointer", host_pointer).fails_at(Kind::OutOfBounds, "photons[i].x ="),
+        edited("one_based_index", "row * grid.columns + column", "row * grid.columns + column + 1")
+            .fails_at(Kind::OutOfBounds, "atomicAdd(&cell->energy"),
+        edited("plain_addition", "atomicAdd(&cell->energy, energy)", "cell->energy += energy")
+            .fails_at(Kind::DataRace, "cell->energy += energy"),
+        edited(
+            "energy_not_conserved",
+            "energy -= given",
+            "energy -= from == to ? given : given / 2",
+        )
+        .fails_with(Kind::Mismatch)
+        .verify(|report| assert!(report.findings[0].message.contains("energy is conserved"))),
+    ]
+}
+
+fn total_size_as_extent(case: &mut Case) {
+    with_extents(case, |grid| Grid { columns: grid.size() as u32, rows: grid.size() as u32 });
+}
+
+fn swapped_extents(case: &mut Case) {
+    with_extents(case, |grid| Grid { columns: grid.rows, rows: grid.columns });
+}
+
+/// The kernels are told of another grid than the one that was allocated.
+fn with_extents(case: &mut Case, extents: fn(Grid) -> Grid) {
+    let (simulation, shape) = (Simulation::<f32>::draw(case), Shape::draw(case));
+    let extents = extents(simulation.grid);
+    let photons = simulation.emit(case, shape, extents);
+    simulation.transport(case, Kernel::Direct, shape, extents, &photons);
+    simulation.verify(case, &photons);
+}
+
+/// CUDA would report the fault at the copy that follows. One cell cannot show it, and two can.
+fn blames_the_transport_on_two_cells(report: &Report) {
+    let extents = report.input.iter().filter(|(name, _)| name == "columns" || name == "rows");
+    assert_eq!(extents.map(|(_, extent)| extent.to_f64()).product::<f64>(), 2.0);
+    assert_eq!(report.findings[0].launch, Some(1));
+}
+
+fn scalar_by_reference(case: &mut Case) {
+    let photons = case.output::<super::Photon>("photons", 1);
+    case.launch(
+        "emit",
+        1,
+        1,
+        (Arg::pod(&Grid { columns: 1, rows: 1 }), 0u64, HOST_ADDRESS, &photons),
+    );
+}
+
+fn host_pointer(case: &mut Case) {
+    case.launch("emit", 1, 1, (Arg::pod(&Grid { columns: 1, rows: 1 }), 0u64, 1u32, HOST_ADDRESS));
+}

@@ -1,0 +1,79 @@
+//! Recursion, on a stack that is counted in bytes.
+
+use warpcheck::{Case, Check, Kind, Report, StackNeed, source};
+
+use super::{evaluate, reference};
+use crate::family::{Family, Twin};
+
+pub(super) fn recursive() -> Family {
+    Family { name: "laguerre", source: source!("recursive.cu"), templates: &[] }
+}
+
+/// The checks that must fail.
+pub fn twins() -> Vec<Check> {
+    let family = recursive();
+    // Frames differ by architecture. Those of sm_80 are a little too small to fault at degree 30.
+    let twin = |name, case: fn(&mut Case), call| {
+        family
+            .check(name, case)
+            .arch("sm_90")
+            .fails_at(Kind::StackOverflow, call)
+            .fails_on_gpu_too()
+    };
+    vec![
+        twin("doubly_recursive", |case| doubly_recursive(case, 30), "recurse_twice(n - 1"),
+        twin("singly_recursive", any_degree, "recurse_once(n - 1")
+            .verify(|report| assert!(!need(report).at_least)),
+        twin("limit_taken_for_calls", limit_taken_for_calls, "recurse_once(n - 1"),
+        twin("negative_degree", negative_degree, "recurse_once(n - 1")
+            .verify(|report| assert!(need(report).at_least)),
+    ]
+}
+
+/// At a low degree the doubly recursive kernel is right, which is how it got through its tests.
+pub fn doubly_recursive_at_degree_10() -> Check {
+    recursive().check("doubly_recursive_at_degree_10", |case| doubly_recursive(case, 10)).runs(4)
+}
+
+/// The measurements of the stack overflow that `report` is about.
+pub(super) fn need(report: &Report) -> StackNeed {
+    report.findings.first().and_then(|finding| finding.stack).expect("a stack overflow")
+}
+
+fn doubly_recursive(case: &mut Case, degree: u32) {
+    const ALPHA: f32 = 3.0;
+    let x = case.input("x", 1000, 0.0f32..=0.5);
+    let y = case.output::<f32>("y", 1000);
+    case.launch("doubly_recursive", 4, 256, (1000, degree, ALPHA, &x, &y));
+
+    // No value on the way exceeds L(0). Step k rounds by under 12u of that, and the recurrence
+    // carries the error on multiplied by at most the polynomial's remaining growth and the steps left.
+    let x: Vec<_> = x.initial().iter().map(|&x| x.into()).collect();
+    let greatest = reference::laguerre(degree, ALPHA.into(), &[0.0])[0];
+    let bound = 6.0 * f64::from(degree * degree) * f64::from(f32::EPSILON) * greatest;
+    case.expect_within(
+        &y,
+        reference::laguerre(degree, ALPHA.into(), &x).into_iter().map(|want| (want, bound)),
+    );
+}
+
+pub(super) fn singly_recursive(case: &mut Case, degree: u32) {
+    let x = case.input_from("x", &[0.5f32]);
+    evaluate(case, "singly_recursive", degree, 3.0, &x);
+}
+
+fn any_degree(case: &mut Case) {
+    let degree = case.value("degree", 0..=1000);
+    singly_recursive(case, degree);
+}
+
+/// The host means to allow 2,000 nested calls, and needs only 101.
+fn limit_taken_for_calls(case: &mut Case) {
+    case.stack(2000);
+    singly_recursive(case, 100);
+}
+
+fn negative_degree(case: &mut Case) {
+    let (x, y) = (case.input_from("x", &[0.5f32]), case.output::<f32>("y", 1));
+    case.launch("singly_recursive", 1, 1, (1, -1, 3.0f32, &x, &y));
+}

@@ -1,0 +1,31 @@
+//! Mistakes with rings of vertices.
+
+use warpcheck::{Check, Kind};
+
+use super::{family, hull_in_box};
+use crate::family::Twin;
+
+/// The checks that must fail.
+pub fn twins() -> Vec<Check> {
+    let twin = |name, right, wrong| family().edited(name, [right, wrong], hull_in_box);
+    vec![
+        twin("counts_down_from_count", "int i = count - 1; i >= 0", "int i = count; i >= 0")
+            .fails_at(Kind::OutOfBounds, "grid.snap(points[i])"),
+        twin("ring_without_closing_vertex", "Vertex box_ring[4 + 1]", "Vertex box_ring[4]")
+            .fails_at(Kind::OutOfBounds, "ring[count].at ="),
+        twin(
+            "field_never_written",
+            "ring[count].at = grid.snap(points[0])",
+            "ring[count].at.x = grid.snap(points[0]).x",
+        )
+        .fails_at(Kind::UninitializedRead, "ring[i + 1].at"),
+        twin("sum_in_32_bits", "long long twice_area = 0", "int twice_area = 0")
+            .fails_with(Kind::Mismatch),
+        twin(
+            "struct_sizes_differ",
+            "float left, bottom, right, top;",
+            "double left, bottom, right, top;",
+        )
+        .fails_at(Kind::OutOfBounds, "boxes[i]"),
+    ]
+}
