@@ -143,7 +143,7 @@ pub struct SourceLocation {
 }
 
 /// A line of PTX.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PtxLine {
     /// Counted from 1.
     pub line: u32,

@@ -83,5 +83,13 @@ pub fn demangle(name: &str) -> String {
         .filter(|name| name.starts_with("_Z"))
         .and_then(|name| cpp_demangle::Symbol::new(name).ok())
         .and_then(|symbol| symbol.demangle_with_options(&options).ok())
-        .unwrap_or_else(|| name.to_owned())
+        .map_or_else(|| name.to_owned(), without_file_namespace)
+}
+
+/// nvcc puts `static` items in a namespace that is named after the file's path.
+fn without_file_namespace(name: String) -> String {
+    match name.split_once("::") {
+        Some((namespace, rest)) if namespace.starts_with("_INTERNAL_") => rest.to_owned(),
+        _ => name,
+    }
 }

@@ -1,0 +1,15 @@
+//! The checkers. They observe the interpreter and describe what they find; none changes what a
+//! correct kernel computes. Each one's header states its model and its blind spots.
+
+pub mod bounds;
+pub mod hang;
+pub mod race;
+pub mod stack;
+pub mod sync;
+pub mod undefined;
+pub mod written;
+
+/// `1 element`, `2 elements`
+fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

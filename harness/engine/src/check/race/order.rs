@@ -1,0 +1,252 @@
+//! Happens-before: what each thread knows to lie before it.
+//!
+//! Barriers and `__syncwarp` of whole blocks and warps are single times. Vector clocks appear only
+//! where a kernel has fences, or barriers for part of a block.
+
+use rustc_hash::FxHashMap;
+use warpcheck_isa::{Lanes, Mask, WARP};
+
+use super::clock::{Clock, Time};
+use super::timeline::WarpId;
+use crate::code::Scope;
+use crate::lanes;
+
+/// A clock for threads of the same block, and one for any thread.
+#[derive(Clone, Default)]
+struct Scoped {
+    near: Clock,
+    far: Clock,
+}
+
+impl Scoped {
+    fn join(&mut self, other: &Self) {
+        self.near.join(&other.near);
+        self.far.join(&other.far);
+    }
+}
+
+/// What a thread has learned. A barrier pools it, so the fence of a release or of an acquire may
+/// be in another thread than the flag's write or read.
+#[derive(Clone, Default)]
+pub struct Knowledge {
+    /// Accesses that are ordered before the thread's next.
+    known: Clock,
+    /// What its strong reads have seen released. A fence acquires it.
+    seen: Scoped,
+    /// What it knew at its last fence. A strong write releases it.
+    fenced: Scoped,
+}
+
+impl Knowledge {
+    fn join(&mut self, other: &Self) {
+        self.known.join(&other.known);
+        self.seen.join(&other.seen);
+        self.fenced.join(&other.fenced);
+    }
+}
+
+/// What has been released through one location.
+#[derive(Default)]
+pub struct Message {
+    near: FxHashMap<u32, Clock>,
+    far: Clock,
+}
+
+/// Messages by object and offset.
+pub type Mailboxes = FxHashMap<(u32, u32), Message>;
+
+#[derive(Default)]
+pub struct WarpOrder {
+    /// When all lanes last synchronized.
+    pub synced: Time,
+    /// For each lane, when it last synchronized with each other, if only some have.
+    pairs: Option<Box<Lanes<Lanes<Time>>>>,
+    threads: Option<Box<Lanes<Knowledge>>>,
+}
+
+#[derive(Default)]
+pub struct BlockOrder {
+    pub serial: u32,
+    /// When all threads last met at a barrier, or started.
+    pub barrier: Time,
+    pub warps: Vec<WarpOrder>,
+    /// Whether any access of this block has been released to other blocks.
+    pub has_released: bool,
+    /// What every thread knows.
+    common: Knowledge,
+    has_thread_knowledge: bool,
+}
+
+impl BlockOrder {
+    pub fn restart(&mut self, serial: u32, warps: usize, now: Time) {
+        let mut kept = std::mem::take(&mut self.warps);
+        kept.clear();
+        kept.resize_with(warps, WarpOrder::default);
+        *self = Self { serial, barrier: now, warps: kept, ..Self::default() };
+    }
+
+    fn thread(&self, warp: usize, lane: usize) -> Option<&Knowledge> {
+        self.warps[warp].threads.as_ref().map(|threads| &threads[lane])
+    }
+
+    fn thread_mut(&mut self, warp: usize, lane: usize) -> &mut Knowledge {
+        self.has_thread_knowledge = true;
+        &mut self.warps[warp].threads.get_or_insert_default()[lane]
+    }
+
+    /// Those of `lanes` whose accesses in a slice of `owner` are not ordered before a thread.
+    pub fn unordered(
+        &self,
+        (warp, lane): (usize, usize),
+        owner: WarpId,
+        slice: Time,
+        mut lanes: Mask,
+    ) -> Mask {
+        let own = &self.warps[warp];
+        if owner.block() == self.serial
+            && (slice < self.barrier || owner.index() == warp && slice < own.synced)
+        {
+            return 0;
+        }
+        if owner == WarpId::new(self.serial, warp) {
+            lanes &= !(1 << lane);
+            if let Some(pairs) = &own.pairs {
+                lanes = lanes::filter(lanes, |other| slice >= pairs[lane][other]);
+            }
+        }
+        let clocks = [Some(&self.common), self.thread(warp, lane)]
+            .into_iter()
+            .flatten()
+            .map(|knowledge| &knowledge.known);
+        for clock in clocks.filter(|clock| !clock.is_empty()) {
+            let [block, warp, _] = owner.keys(0);
+            if slice < clock.get(block) || slice < clock.get(warp) {
+                return 0;
+            }
+            lanes = lanes::filter(lanes, |other| slice >= clock.get(owner.keys(other)[2]));
+        }
+        lanes
+    }
+
+    #[inline]
+    pub fn sync_block(&mut self, now: Time) {
+        self.barrier = now;
+        if std::mem::take(&mut self.has_thread_knowledge) {
+            for threads in self.warps.iter_mut().filter_map(|warp| warp.threads.take()) {
+                threads.iter().for_each(|thread| self.common.join(thread));
+            }
+        }
+    }
+
+    /// `existing` are the lanes that the warp started with.
+    pub fn sync_warp(&mut self, warp: usize, members: Mask, existing: Mask, now: Time) {
+        let order = &mut self.warps[warp];
+        if members & existing == existing {
+            order.synced = now;
+        } else {
+            let pairs = order.pairs.get_or_insert_default();
+            let mut pooled = lanes::map(|lane| if lanes::has(members, lane) { now } else { 0 });
+            for member in lanes::each(members) {
+                pooled = lanes::map(|lane| pooled[lane].max(pairs[member][lane]));
+            }
+            lanes::each(members).for_each(|member| pairs[member] = pooled);
+        }
+        if let Some(threads) = &mut order.threads {
+            let mut pooled = Knowledge::default();
+            lanes::each(members).for_each(|member| pooled.join(&threads[member]));
+            lanes::each(members).for_each(|member| threads[member] = pooled.clone());
+        }
+    }
+
+    /// A warp arrives at a barrier for part of the block, and adds what it knows to `pooled`.
+    pub fn arrive(&self, warp: usize, now: Time, pooled: &mut Knowledge) {
+        pooled.known.raise(WarpId::new(self.serial, warp).keys(0)[1], now);
+        self.warps[warp]
+            .threads
+            .iter()
+            .flat_map(|threads| threads.iter())
+            .for_each(|thread| pooled.join(thread));
+    }
+
+    /// A warp that waited at such a barrier goes on. `pooled` includes what it knew.
+    pub fn depart(&mut self, warp: usize, pooled: &Knowledge) {
+        (0..WARP).for_each(|lane| *self.thread_mut(warp, lane) = pooled.clone());
+    }
+
+    /// Everything that is ordered before a thread's next access.
+    fn past(&self, warp: usize, lane: usize, now: Time) -> Clock {
+        let (id, own) = (WarpId::new(self.serial, warp), &self.warps[warp]);
+        let mut past = Clock::default();
+        for (key, time) in id.keys(lane).into_iter().zip([self.barrier, own.synced, now]) {
+            past.raise(key, time);
+        }
+        if let Some(pairs) = &own.pairs {
+            let recent =
+                (0..WARP).filter(|&other| pairs[lane][other] > own.synced.max(self.barrier));
+            recent.for_each(|other| past.raise(id.keys(other)[2], pairs[lane][other]));
+        }
+        [Some(&self.common), self.thread(warp, lane)]
+            .into_iter()
+            .flatten()
+            .for_each(|from| past.join(&from.known));
+        past
+    }
+
+    pub fn fence(&mut self, warp: usize, lane: usize, scope: Scope, now: Time) {
+        let common = self.common.seen.clone();
+        let thread = self.thread_mut(warp, lane);
+        for seen in [&common, &thread.seen] {
+            thread.known.join(&seen.near);
+            if scope == Scope::Device {
+                thread.known.join(&seen.far);
+            }
+        }
+        let past = self.past(warp, lane, now);
+        let fenced = &mut self.thread_mut(warp, lane).fenced;
+        if scope == Scope::Device {
+            fenced.far.join(&past);
+        }
+        fenced.near.join(&past);
+    }
+
+    /// A strong read sees `message`. With `acquire` it needs no fence after it.
+    pub fn receive(
+        &mut self,
+        (warp, lane): (usize, usize),
+        message: &Message,
+        scope: Scope,
+        acquire: bool,
+    ) {
+        let near = message.near.get(&self.serial);
+        let far = Some(&message.far).filter(|_| scope == Scope::Device);
+        let thread = self.thread_mut(warp, lane);
+        for (clock, seen) in [(near, &mut thread.seen.near), (far, &mut thread.seen.far)] {
+            clock.into_iter().for_each(|clock| {
+                if acquire { thread.known.join(clock) } else { seen.join(clock) }
+            });
+        }
+    }
+
+    /// What a strong write releases, if anything. With `release_at` it needs no fence before it.
+    pub fn send(
+        &mut self,
+        (warp, lane): (usize, usize),
+        scope: Scope,
+        release_at: Option<Time>,
+    ) -> Option<impl Fn(&mut Message) + use<>> {
+        let mut released = self.common.fenced.clone();
+        self.thread(warp, lane).into_iter().for_each(|thread| released.join(&thread.fenced));
+        if let Some(now) = release_at {
+            let past = self.past(warp, lane, now);
+            released.join(&Scoped { near: past.clone(), far: past });
+        }
+        let (serial, is_far) = (self.serial, scope == Scope::Device && !released.far.is_empty());
+        self.has_released |= is_far;
+        (!released.near.is_empty()).then_some(move |message: &mut Message| {
+            message.near.entry(serial).or_default().join(&released.near);
+            if is_far {
+                message.far.join(&released.far);
+            }
+        })
+    }
+}

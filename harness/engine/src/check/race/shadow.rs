@@ -1,0 +1,482 @@
+//! Shadow memory: for each cell of an object, the accesses that a later one may race with.
+//!
+//! A cell is as wide as the narrowest access so far. Each kind of access has a plane of its own,
+//! made on first use. Nothing is ever cleared at a barrier or a launch: old stamps simply fall
+//! below the floor. Plain reads wait in a queue, and most are dropped there unrecorded.
+
+use std::ops::Range;
+
+use warpcheck_isa::{Mask, WARP};
+
+use super::clock::Time;
+use super::order::BlockOrder;
+use super::sets::{Lists, Settled};
+use super::timeline::{Stamp, Timeline, stamp};
+use crate::lanes::{self, ALL};
+use crate::memory::Footprint;
+
+/// How many reads may wait. A write records them all, unless they are this few and elsewhere.
+const MAX_QUEUED: usize = 1024;
+const FEW_QUEUED: usize = 16;
+
+/// A kind of access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    Read,
+    Write,
+    /// A plain store of the value that an unordered store has already put there.
+    Echo,
+    BlockRead,
+    BlockWrite,
+    DeviceRead,
+    DeviceWrite,
+    /// An asynchronous copy that has not been waited for. Nothing is ordered after it.
+    InFlight,
+}
+
+const USES: [Use; 8] = [
+    Use::Read,
+    Use::Write,
+    Use::Echo,
+    Use::BlockRead,
+    Use::BlockWrite,
+    Use::DeviceRead,
+    Use::DeviceWrite,
+    Use::InFlight,
+];
+
+impl Use {
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::Read | Self::BlockRead | Self::DeviceRead)
+    }
+
+    pub fn is_strong(self) -> bool {
+        matches!(self, Self::BlockRead | Self::BlockWrite | Self::DeviceRead | Self::DeviceWrite)
+    }
+
+    const fn bit(self) -> u32 {
+        1 << self as u32
+    }
+
+    /// The kinds of earlier access that this races with, unless they are ordered.
+    #[inline(always)]
+    fn rivals(self) -> u32 {
+        const STRONG_WRITES: u32 = Use::BlockWrite.bit() | Use::DeviceWrite.bit();
+        const WRITES: u32 = STRONG_WRITES | Use::Write.bit() | Use::InFlight.bit();
+        match self {
+            Self::Read | Self::BlockRead => WRITES,
+            Self::DeviceRead => WRITES & !Self::DeviceWrite.bit(),
+            Self::DeviceWrite => !(Self::DeviceRead.bit() | Self::DeviceWrite.bit()),
+            Self::Echo => STRONG_WRITES,
+            Self::Write | Self::BlockWrite | Self::InFlight => !0,
+        }
+    }
+}
+
+/// The warp that makes an access.
+pub struct Viewpoint<'a> {
+    pub timeline: &'a Timeline,
+    pub order: &'a BlockOrder,
+    pub warp: usize,
+    pub slice: Time,
+}
+
+/// An earlier access that races with that of `lane`.
+#[derive(Clone, Copy)]
+pub struct Conflict {
+    pub lane: usize,
+    /// The first byte that they share.
+    pub offset: u32,
+    pub earlier: Stamp,
+    pub earlier_use: Use,
+    pub later_use: Use,
+}
+
+pub struct Shadow {
+    is_shared: bool,
+    /// Cells follow addresses rather than offsets, so that an aligned access covers whole ones.
+    skew: u32,
+    size: u32,
+    /// The logarithm of a cell's width.
+    shift: u32,
+    planes: [Vec<u32>; USES.len()],
+    /// The planes that hold anything from `settled.floor` on.
+    live: u32,
+    settled: Settled,
+    lists: Lists,
+    queue: Vec<(Settled, Footprint)>,
+    copies_in_flight: usize,
+}
+
+impl Shadow {
+    pub fn global(base: u64, size: u64) -> Self {
+        Self {
+            is_shared: false,
+            skew: (base % 32) as u32,
+            size: size as u32,
+            shift: 5,
+            planes: Default::default(),
+            live: 0,
+            settled: Settled { floor: 0, block: (0, 0), warp: 0, synced: 0, slice: 0 },
+            lists: Lists::default(),
+            queue: Vec::new(),
+            copies_in_flight: 0,
+        }
+    }
+
+    pub fn shared(base: u64, size: u64) -> Self {
+        Self { is_shared: true, ..Self::global(base, size) }
+    }
+
+    pub fn clear(&mut self) {
+        *self =
+            Self { is_shared: self.is_shared, ..Self::global(self.skew.into(), self.size.into()) };
+    }
+
+    /// Whether some access could not be recorded.
+    pub fn overflowed(&self) -> bool {
+        self.lists.overflowed
+    }
+
+    /// Must come before each instruction's accesses.
+    #[inline(always)]
+    pub fn prepare(&mut self, view: &Viewpoint, width: u32) {
+        if self.settled.slice != view.slice {
+            self.enter_slice(view);
+        }
+        if width >> self.shift == 0 {
+            self.refine(width.ilog2());
+        }
+    }
+
+    #[inline(always)]
+    fn enter_slice(&mut self, &Viewpoint { timeline, order, warp, slice }: &Viewpoint) {
+        let floor = stamp(if self.is_shared { order.barrier } else { timeline.start }, 0);
+        if floor != self.settled.floor {
+            // Everything so far is below the new floor, since no access came between.
+            self.live &= Use::InFlight.bit();
+            self.queue.clear();
+            if self.lists.expire(floor) {
+                self.planes
+                    .iter_mut()
+                    .flatten()
+                    .filter(|word| Lists::is_list(**word))
+                    .for_each(|word| *word = 0);
+            }
+        }
+        let length = |from: Time, to: Time| stamp(to.saturating_sub(from), 0);
+        self.settled = Settled {
+            floor,
+            block: (stamp(timeline.block_since, 0), length(timeline.block_since, order.barrier)),
+            warp: stamp(timeline.warp_since, 0),
+            synced: length(timeline.warp_since, order.warps[warp].synced),
+            slice,
+        };
+    }
+
+    #[cold]
+    fn refine(&mut self, shift: u32) {
+        let copies = 1 << (self.shift - shift);
+        self.lists.freeze();
+        for plane in &mut self.planes {
+            *plane = plane.iter().flat_map(|&word| std::iter::repeat_n(word, copies)).collect();
+        }
+        self.shift = shift;
+    }
+
+    #[inline(always)]
+    fn cells(&self, bytes: Range<u32>) -> Range<usize> {
+        ((bytes.start + self.skew) >> self.shift) as usize
+            ..((bytes.end + self.skew) >> self.shift) as usize
+    }
+
+    #[inline(always)]
+    fn lane_cells(&self, footprint: &Footprint, lane: usize) -> Range<usize> {
+        self.cells(footprint.offsets[lane]..footprint.offsets[lane] + footprint.width)
+    }
+
+    /// The first cell, if the lanes have one each, in a full row.
+    #[inline(always)]
+    fn row(&self, footprint: &Footprint) -> Option<usize> {
+        let is_row = footprint.dense && footprint.mask == ALL && footprint.width >> self.shift == 1;
+        is_row.then(|| self.lane_cells(footprint, 0).start)
+    }
+
+    /// Makes a plane ready to be written.
+    #[inline(always)]
+    fn open(&mut self, kind: Use) {
+        self.live |= kind.bit();
+        if self.planes[kind as usize].is_empty() {
+            self.planes[kind as usize] =
+                vec![0; (self.size + self.skew).div_ceil(1 << self.shift) as usize];
+        }
+    }
+
+    /// Whether all that a plane holds under a row is plainly ordered before it.
+    #[inline(always)]
+    fn row_is_settled(&self, kind: Use, first: usize) -> bool {
+        if self.live & kind.bit() == 0 {
+            return true;
+        }
+        let words = &self.planes[kind as usize][first..first + WARP];
+        !lanes::any(ALL, |lane| (!self.settled.covers(words[lane], lane)).into())
+    }
+
+    #[inline(always)]
+    fn lane_is_settled(&self, kind: Use, cells: Range<usize>, lane: usize) -> bool {
+        self.live & kind.bit() == 0
+            || self.planes[kind as usize][cells].iter().all(|&word| self.settled.covers(word, lane))
+    }
+
+    /// A plain read.
+    #[inline(always)]
+    pub fn read(&mut self, footprint: &Footprint, view: &Viewpoint) -> Option<Conflict> {
+        let rivals = self.live & Use::Read.rivals();
+        let is_settled = rivals == 0
+            || rivals == Use::Write.bit()
+                && self.row(footprint).is_some_and(|row| self.row_is_settled(Use::Write, row));
+        let conflict = if is_settled { None } else { self.check_read(footprint, view) };
+        if self.queue.len() == MAX_QUEUED {
+            self.record_queue(view.timeline);
+        }
+        self.queue.push((self.settled, *footprint));
+        conflict
+    }
+
+    fn check_read(&self, footprint: &Footprint, view: &Viewpoint) -> Option<Conflict> {
+        let only_writes = self.live & Use::Read.rivals() == Use::Write.bit();
+        lanes::each(footprint.mask)
+            .filter(|&lane| {
+                !(only_writes
+                    && self.lane_is_settled(Use::Write, self.lane_cells(footprint, lane), lane))
+            })
+            .find_map(|lane| {
+                self.lane_cells(footprint, lane)
+                    .find_map(|cell| self.conflict(cell, lane, Use::Read, view))
+            })
+    }
+
+    fn record_queue(&mut self, timeline: &Timeline) {
+        self.open(Use::Read);
+        let mut queue = std::mem::take(&mut self.queue);
+        for (settled, footprint) in &queue {
+            for lane in lanes::each(footprint.mask) {
+                let cells = self.lane_cells(footprint, lane);
+                for word in &mut self.planes[Use::Read as usize][cells] {
+                    self.lists.insert(word, settled, lane, Some(timeline));
+                }
+            }
+        }
+        queue.clear();
+        self.queue = queue;
+    }
+
+    /// Must come before a write, so that it meets the reads in the queue.
+    #[inline(always)]
+    pub fn expose_reads(&mut self, footprint: &Footprint, view: &Viewpoint) {
+        if self.queue.is_empty() {
+            return;
+        }
+        let span = footprint.span();
+        let overlaps = |read: Range<u32>| read.start < span.end && span.start < read.end;
+        if self.queue.len() > FEW_QUEUED || self.queue.iter().any(|(_, read)| overlaps(read.span()))
+        {
+            self.record_queue(view.timeline);
+        }
+    }
+
+    /// Records a plain write for the lanes that plainly race with nothing. Returns the others,
+    /// which must go through [`Self::access`].
+    #[inline(always)]
+    pub fn write(&mut self, footprint: &Footprint, view: &Viewpoint) -> Mask {
+        // A thread's write stands in for its read of the same bytes, if no other lane has them too.
+        let first = lanes::first(footprint.mask);
+        let shape = |of: &Footprint| (of.dense, of.mask, of.width, of.offsets[first]);
+        let is_replaced = |(settled, read): &(Settled, Footprint)| {
+            footprint.dense && settled.slice == view.slice && shape(read) == shape(footprint)
+        };
+        if let Some(back) = self.queue.iter().rev().take(4).position(is_replaced) {
+            self.queue.remove(self.queue.len() - 1 - back);
+        }
+        self.expose_reads(footprint, view);
+        if self.live & !(Use::Read.bit() | Use::Write.bit()) != 0 {
+            return footprint.mask;
+        }
+        match self.row(footprint) {
+            Some(row)
+                if self.row_is_settled(Use::Write, row) && self.row_is_settled(Use::Read, row) =>
+            {
+                self.open(Use::Write);
+                self.planes[Use::Write as usize][row..row + WARP]
+                    .copy_from_slice(&lanes::map(|lane| stamp(view.slice, lane)));
+                if self.live & Use::Read.bit() != 0 {
+                    self.planes[Use::Read as usize][row..row + WARP].fill(0);
+                }
+                0
+            }
+            _ => self.write_lanes(footprint),
+        }
+    }
+
+    fn write_lanes(&mut self, footprint: &Footprint) -> Mask {
+        self.open(Use::Write);
+        lanes::filter(footprint.mask, |lane| {
+            let cells = self.lane_cells(footprint, lane);
+            let is_settled = [Use::Write, Use::Read]
+                .into_iter()
+                .all(|kind| self.lane_is_settled(kind, cells.clone(), lane));
+            if is_settled {
+                cells.for_each(|cell| self.record_write(cell, lane));
+            }
+            !is_settled
+        })
+    }
+
+    #[inline(always)]
+    fn record_write(&mut self, cell: usize, lane: usize) {
+        self.forget(cell, !Use::InFlight.bit());
+        self.planes[Use::Write as usize][cell] = stamp(self.settled.slice, lane);
+    }
+
+    #[inline(always)]
+    fn forget(&mut self, cell: usize, kinds: u32) {
+        lanes::each(self.live & kinds).for_each(|plane| self.planes[plane][cell] = 0);
+    }
+
+    /// Any access of one lane but a plain read. `is_update` marks a read-modify-write, and
+    /// `is_silent` tells whether a plain write leaves some bytes as they are.
+    #[inline]
+    pub fn access(
+        &mut self,
+        footprint: &Footprint,
+        lane: usize,
+        (kind, is_update): (Use, bool),
+        view: &Viewpoint,
+        is_silent: impl Fn(Range<usize>) -> bool,
+    ) -> Option<Conflict> {
+        let mut first = None;
+        for cell in self.lane_cells(footprint, lane) {
+            let start = (cell << self.shift) - self.skew as usize;
+            let is_echo = kind == Use::Write
+                && is_silent(start..start + (1 << self.shift))
+                && [Use::Write, Use::Echo, Use::InFlight]
+                    .into_iter()
+                    .any(|earlier| self.unordered(cell, lane, kind, earlier, view).is_some());
+            let kind = if is_echo { Use::Echo } else { kind };
+            first = first.or_else(|| self.conflict(cell, lane, kind, view));
+            self.open(kind);
+            match kind {
+                Use::Write => self.record_write(cell, lane),
+                _ if is_update => {
+                    // An update comes after the atomics before it, and stands in for those that
+                    // race with no more than it does.
+                    let narrow = if kind == Use::BlockWrite {
+                        Use::BlockRead.bit() | Use::BlockWrite.bit()
+                    } else {
+                        0
+                    };
+                    self.forget(cell, narrow | Use::DeviceRead.bit() | Use::DeviceWrite.bit());
+                    self.planes[kind as usize][cell] = stamp(view.slice, lane);
+                }
+                // A reader looks for an echo of its own, so each must be kept.
+                _ => self.lists.insert(
+                    &mut self.planes[kind as usize][cell],
+                    &self.settled,
+                    lane,
+                    Some(view.timeline).filter(|_| !is_echo),
+                ),
+            }
+        }
+        first
+    }
+
+    #[inline(always)]
+    fn conflict(
+        &self,
+        cell: usize,
+        lane: usize,
+        later_use: Use,
+        view: &Viewpoint,
+    ) -> Option<Conflict> {
+        lanes::each(self.live & later_use.rivals()).map(|plane| USES[plane]).find_map(
+            |earlier_use| {
+                let earlier = self.unordered(cell, lane, later_use, earlier_use, view)?;
+                let excused = earlier_use == Use::Write
+                    && !later_use.writes()
+                    && self.follows_an_echo(cell, lane, view);
+                let offset = ((cell as u32) << self.shift) - self.skew;
+                (!excused).then_some(Conflict { lane, offset, earlier, earlier_use, later_use })
+            },
+        )
+    }
+
+    /// An access of the `earlier` kind to a cell that is not ordered before a `later` one.
+    #[inline(always)]
+    fn unordered(
+        &self,
+        cell: usize,
+        lane: usize,
+        later: Use,
+        earlier: Use,
+        view: &Viewpoint,
+    ) -> Option<Stamp> {
+        let word = *self.planes[earlier as usize].get(cell)?;
+        if earlier == Use::InFlight {
+            return (word != 0).then_some(word);
+        }
+        if self.settled.covers(word, lane) {
+            return None;
+        }
+        self.lists.accesses(word, self.settled.floor).find_map(|(slice, lanes)| {
+            let owner = view.timeline.owner(slice);
+            let in_scope =
+                later.is_strong() && earlier.is_strong() && owner.block() == view.order.serial;
+            let unordered = if in_scope {
+                0
+            } else {
+                view.order.unordered((view.warp, lane), owner, slice, lanes)
+            };
+            (unordered != 0).then(|| stamp(slice, lanes::first(unordered)))
+        })
+    }
+
+    /// A read after any of several stores of one value gets that value.
+    fn follows_an_echo(&self, cell: usize, lane: usize, view: &Viewpoint) -> bool {
+        let word = self.planes[Use::Echo as usize].get(cell).copied().unwrap_or(0);
+        self.lists.accesses(word, self.settled.floor).any(|(slice, lanes)| {
+            view.order.unordered((view.warp, lane), view.timeline.owner(slice), slice, lanes)
+                != lanes
+        })
+    }
+
+    /// The write just made is an asynchronous copy, which goes on until [`Self::land`].
+    pub fn launch_copy(&mut self, footprint: &Footprint) {
+        self.open(Use::InFlight);
+        self.copies_in_flight += footprint.mask.count_ones() as usize;
+        for lane in lanes::each(footprint.mask) {
+            let cells = self.lane_cells(footprint, lane);
+            self.planes[Use::InFlight as usize][cells].fill(stamp(self.settled.slice, lane));
+        }
+    }
+
+    pub fn land(&mut self, footprint: &Footprint) {
+        self.open(Use::Write);
+        for lane in lanes::each(footprint.mask) {
+            let cells = self.lane_cells(footprint, lane);
+            self.planes[Use::InFlight as usize][cells.clone()].fill(0);
+            self.planes[Use::Write as usize][cells].fill(stamp(self.settled.slice, lane));
+        }
+        self.copies_in_flight -= footprint.mask.count_ones() as usize;
+        if self.copies_in_flight == 0 {
+            self.live &= !Use::InFlight.bit();
+        }
+    }
+
+    /// A block has ended without waiting for all its copies.
+    pub fn abandon_copies(&mut self) {
+        if std::mem::take(&mut self.copies_in_flight) != 0 {
+            self.planes[Use::InFlight as usize].fill(0);
+            self.live &= !Use::InFlight.bit();
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Turns an entry and its callees into [`Kernel`] code, once for all its launches.
+//!
+//! Each function is lowered to basic blocks over virtual registers, laid out, and given slots.
+
+mod allocate;
+mod constants;
+mod flow;
+mod frame;
+mod lower;
+mod seeds;
+mod shared;
+mod steering;
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpcheck_isa::{Operation, Shape, Simd};
+use warpcheck_ptx::{Body, FunctionId, Module, Operand, Space, Symbol, VariableId};
+
+use crate::code::{Function, Kernel};
+pub use constants::Constants;
+pub use frame::FrameLayout;
+pub use shared::SharedLayout;
+
+/// What varies between decodings of one kernel.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    Checking,
+    /// Comparisons are shown to the fuzzer.
+    Fuzzing,
+}
+
+/// What the functions of one kernel share while they are decoded.
+struct Context<'a> {
+    module: &'a Module,
+    simd: Simd,
+    purpose: Purpose,
+    /// The functions that the entry can reach, the entry first.
+    functions: Vec<FunctionId>,
+    operations: FxHashMap<&'a str, Vec<(Vec<Shape>, Operation)>>,
+    constants: Constants,
+    edges: usize,
+    has_fences: bool,
+    order_dependent: bool,
+    /// The one kind of atomic update seen so far whose order cannot matter.
+    commuting: Option<(&'a str, u32)>,
+    unsupported: BTreeSet<String>,
+}
+
+/// Decodes `entry`, or lists what the engine cannot run of it.
+pub fn decode(
+    module: &Module,
+    entry: FunctionId,
+    simd: Simd,
+    purpose: Purpose,
+) -> Result<Kernel, Vec<String>> {
+    let (functions, variables) = reachable(module, entry);
+    let mut context = Context {
+        module,
+        simd,
+        purpose,
+        functions: functions.clone(),
+        operations: FxHashMap::default(),
+        constants: Constants::default(),
+        edges: 0,
+        has_fences: false,
+        order_dependent: false,
+        commuting: None,
+        unsupported: BTreeSet::new(),
+    };
+    let functions =
+        functions.into_iter().filter_map(|id| decode_function(&mut context, id)).collect();
+    let shared =
+        variables.into_iter().filter(|id| module.variables[id.index()].space == Space::Shared);
+    match SharedLayout::new(module, shared) {
+        Ok(shared) if context.unsupported.is_empty() => Ok(Kernel {
+            functions,
+            constants: context.constants,
+            shared,
+            edges: context.edges,
+            has_fences: context.has_fences,
+            order_dependent: context.order_dependent,
+        }),
+        layout => Err(context.unsupported.into_iter().chain(layout.err()).collect()),
+    }
+}
+
+fn decode_function(context: &mut Context, id: FunctionId) -> Option<Function> {
+    let body = context.module.functions[id.index()].body.as_ref()?;
+    let frame = FrameLayout::new(context.module, id, body)
+        .map_err(|what| context.unsupported.insert(what))
+        .ok()?;
+    let entry_edge = context.edges;
+    context.edges += 1;
+
+    let lowered = lower::lower(context, id, body, &frame);
+    let mut code = flow::lay_out(lowered.blocks);
+    let liveness = allocate::Liveness::new(&code, &lowered.registers);
+    let slots = liveness.assign_slots(&lowered.registers);
+    let loops = code
+        .loops
+        .iter()
+        .map(|ops| steering::of_loop(&code.ops, ops.clone(), &liveness, &slots))
+        .collect();
+    let steered_by_memory = steering::by_memory(&code.ops);
+    slots.rewrite(&mut code.ops);
+    Some(Function {
+        id,
+        ops: code.ops,
+        rows: slots.rows,
+        frame,
+        entry_edge,
+        undefined: liveness.undefined(&slots),
+        loops,
+        steered_by_memory,
+    })
+}
+
+/// The defined functions and the variables that `entry` names, directly or not.
+fn reachable(module: &Module, entry: FunctionId) -> (Vec<FunctionId>, Vec<VariableId>) {
+    let (mut functions, mut variables) = (Vec::new(), Vec::new());
+    let mut seen = FxHashSet::default();
+    let mut work = vec![Symbol::Function(entry)];
+    while let Some(symbol) = work.pop() {
+        match symbol {
+            _ if !seen.insert(symbol) => {}
+            Symbol::Function(id) => {
+                let function = &module.functions[id.index()];
+                if let Some(body) =
+                    function.body.as_ref().filter(|_| id == entry || !function.is_entry)
+                {
+                    functions.push(id);
+                    work.extend(symbols(body));
+                }
+            }
+            Symbol::Variable(id) => {
+                variables.push(id);
+                work.extend(module.variables[id.index()].relocations.iter().map(|at| at.target));
+            }
+        }
+    }
+    variables.sort_unstable();
+    (functions, variables)
+}
+
+/// Each mention of a symbol in `body`.
+fn symbols(body: &Body) -> impl Iterator<Item = Symbol> {
+    let operands = body
+        .instructions
+        .iter()
+        .flat_map(|instruction| instruction.operands.iter().flat_map(leaves));
+    operands.filter_map(|operand| match operand {
+        Operand::Symbol(symbol, _) => Some(*symbol),
+        _ => None,
+    })
+}
+
+/// The registers, literals and symbols that an operand is made of.
+fn leaves(operand: &Operand) -> &[Operand] {
+    match operand {
+        Operand::Vector(elements) | Operand::List(elements) => elements,
+        Operand::Pair(pair) => &pair[..],
+        Operand::Address(base, _) => std::slice::from_ref(base),
+        _ => std::slice::from_ref(operand),
+    }
+}

@@ -1,0 +1,233 @@
+//! Finds the object that an access falls in, and the offset of each lane.
+
+use warpcheck_isa::{Mask, Slot};
+use warpcheck_ptx::Space;
+
+use super::{Exec, Stop};
+use crate::check::bounds::{BadAccess, Direction};
+use crate::code::{Access, Base};
+use crate::lanes;
+use crate::memory::address::{self, Region, SHARED_BASE};
+use crate::memory::{Data, Footprint, ObjectKind, Place};
+
+/// The bytes that an address may reach.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub place: Place,
+    /// The generic address of the first.
+    pub base: u64,
+    pub size: u64,
+    /// As `size` if offsets index the storage directly, and else 0.
+    direct_size: u32,
+    /// For a window of a frame: where it starts in the frame, and the frame's size.
+    in_frame: (u32, u32),
+}
+
+impl Extent {
+    /// Where in its storage a lane finds `size` bytes at `address`, if they are all there.
+    pub fn direct(&self, address: u64, size: u32, lane: usize) -> Option<(Place, usize)> {
+        let offset = address.wrapping_sub(self.base);
+        let (start, frame_size) = self.in_frame;
+        (offset.saturating_add(size.into()) <= self.direct_size.into())
+            .then(|| (self.place, (offset as u32 + start + lane as u32 * frame_size) as usize))
+    }
+}
+
+impl Exec<'_> {
+    /// The footprint of the lowest lane of `mask`, and of any others that fall in the same object.
+    #[inline(always)]
+    pub fn locate(
+        &mut self,
+        access: &Access,
+        base: Slot,
+        mask: Mask,
+        direction: Direction,
+    ) -> Result<Footprint, Stop> {
+        match self.locate_all(access, base, mask) {
+            Some(footprint) => Ok(footprint),
+            None => self.locate_some(access, base, mask, direction),
+        }
+    }
+
+    /// The usual case: all lanes fit one object.
+    #[inline(always)]
+    fn locate_all(&self, access: &Access, base: Slot, mask: Mask) -> Option<Footprint> {
+        let first = lanes::first(mask);
+        match access.base {
+            Base::Narrow => {
+                let addresses = self.registers.get::<u32>(base);
+                let id = self
+                    .grid
+                    .kernel
+                    .shared
+                    .object_at(addresses[first].wrapping_add(access.offset as u32));
+                let object = self.block.shared.get(id)?;
+                let shift = (access.offset as u32).wrapping_sub(object.base as u32);
+                let offsets = lanes::map(|lane| addresses[lane].wrapping_add(shift));
+                let footprint =
+                    Footprint::new(Place::Shared(id as u32), offsets, mask, access.width);
+                footprint.fits(object.base as u32, object.direct_size).then_some(footprint)
+            }
+            Base::Wide => {
+                let addresses = self.registers.get::<u64>(base);
+                let extent = self.extent(
+                    addresses[first].wrapping_add_signed(access.offset),
+                    access.space,
+                    mask,
+                )?;
+                let shift = (access.offset as u64).wrapping_sub(extent.base);
+                let offsets = lanes::map(|lane| addresses[lane].wrapping_add(shift));
+                if lanes::any(mask, |lane| (offsets[lane] >> 32) as u32) {
+                    return None;
+                }
+                let footprint = Footprint::new(
+                    extent.place,
+                    lanes::map(|lane| offsets[lane] as u32),
+                    mask,
+                    access.width,
+                );
+                footprint
+                    .fits(extent.base as u32, extent.direct_size)
+                    .then(|| in_storage(footprint, extent.in_frame))
+            }
+            Base::Frame => {
+                let offsets = lanes::map(|lane| {
+                    lane as u32 * self.function.frame.size + access.offset as u32
+                });
+                let place = Place::Local(self.group.frame as u32);
+                Some(Footprint { offsets, mask, width: access.width, dense: false, place })
+            }
+        }
+    }
+
+    /// The object that a generic address names, if an access to `space` by `lanes` can reach it.
+    #[inline(always)]
+    pub fn extent(&self, address: u64, space: Option<Space>, lanes: Mask) -> Option<Extent> {
+        let (place, base) = match (address::region(address), space) {
+            (Region::Global, None | Some(Space::Global | Space::Const | Space::Param)) => {
+                let id = address::global_object(address);
+                (Place::Global(id as u32), self.machine.memory.objects.get(id)?.base)
+            }
+            (Region::Shared, None | Some(Space::Shared)) => {
+                let id = self.grid.kernel.shared.object_at(address as u32);
+                (Place::Shared(id as u32), SHARED_BASE + self.block.shared.get(id)?.base)
+            }
+            (Region::Local, None | Some(Space::Local | Space::Param)) => {
+                let (id, window) = address::local_window(address);
+                let frame = self.warp.frames.get(id).filter(|frame| frame.live & lanes == lanes)?;
+                let layout = &self.grid.kernel.functions[frame.function].frame;
+                let bytes = layout.windows.get(window)?;
+                let (base, size) = (
+                    address::of_local(id, window) + u64::from(bytes.start),
+                    bytes.end - bytes.start,
+                );
+                let (place, in_frame) = (Place::Local(id as u32), (bytes.start, layout.size));
+                return Some(Extent {
+                    place,
+                    base,
+                    size: size.into(),
+                    direct_size: size,
+                    in_frame,
+                });
+            }
+            _ => return None,
+        };
+        let object = self.object(place)?;
+        Some(Extent {
+            place,
+            base,
+            size: object.size,
+            direct_size: object.direct_size,
+            in_frame: (0, 0),
+        })
+    }
+
+    /// One lane's generic address.
+    fn address(&self, access: &Access, base: Slot, lane: usize) -> u64 {
+        match access.base {
+            Base::Narrow => {
+                SHARED_BASE
+                    + u64::from(
+                        self.registers.lane::<u32>(base, lane).wrapping_add(access.offset as u32),
+                    )
+            }
+            _ => self.registers.lane::<u64>(base, lane).wrapping_add_signed(access.offset),
+        }
+    }
+
+    #[inline(never)]
+    fn locate_some(
+        &mut self,
+        access: &Access,
+        base: Slot,
+        mask: Mask,
+        direction: Direction,
+    ) -> Result<Footprint, Stop> {
+        let addresses = lanes::map(|lane| self.address(access, base, lane));
+        let (lane, width) = (lanes::first(mask), u64::from(access.width));
+        let extent = self.extent(addresses[lane], access.space, 1 << lane);
+        let fitting = extent.map_or(0, |extent| {
+            let live = match extent.place {
+                Place::Local(frame) => self.warp.frames[frame as usize].live,
+                place
+                    if self
+                        .object(place)
+                        .is_some_and(|object| object.kind == ObjectKind::Freed) =>
+                {
+                    0
+                }
+                _ => mask,
+            };
+            let fits = |address: u64| {
+                address % width == 0
+                    && address.wrapping_sub(extent.base).saturating_add(width) <= extent.size
+            };
+            lanes::filter(mask & live, |lane| fits(addresses[lane]))
+        });
+        let Some(extent) = extent.filter(|_| lanes::has(fitting, lane)) else {
+            let finding = BadAccess { access, direction, lane, address: addresses[lane] }
+                .describe(self, extent);
+            self.machine.tolerate(self.grid, finding)?;
+            return self.void(access, lane);
+        };
+
+        let mut offsets = lanes::map(|lane| addresses[lane].wrapping_sub(extent.base) as u32);
+        if let Place::Global(id) = extent.place
+            && let object = &mut self.machine.memory.objects[id as usize]
+            && let Some(pages) = &mut object.pages
+        {
+            self.machine.unsure |= pages.trim() && object.kind.is_writable();
+            for lane in lanes::each(fitting) {
+                offsets[lane] =
+                    pages.translate(&mut object.storage.data, object.base, addresses[lane]);
+            }
+        }
+        Ok(in_storage(
+            Footprint::new(extent.place, offsets, fitting, access.width),
+            extent.in_frame,
+        ))
+    }
+
+    /// Somewhere for a waived bad access to go. What it reads there is undefined.
+    fn void(&mut self, access: &Access, lane: usize) -> Result<Footprint, Stop> {
+        let memory = &mut self.machine.memory;
+        let id = match memory.objects.iter().position(|object| object.kind == ObjectKind::Void) {
+            Some(id) => Ok(id),
+            None => memory.add("void".into(), ObjectKind::Void, 0, Data::Internal(vec![0; 32])),
+        };
+        let place = Place::Global(id.map_err(|why| self.machine.give_up(why))? as u32);
+        self.storage(place).written.reset(0, 32);
+        Ok(Footprint::new(place, Default::default(), 1 << lane, access.width))
+    }
+}
+
+/// Turns offsets within a window of a frame into offsets in the storage of all its lanes.
+#[inline(always)]
+fn in_storage(footprint: Footprint, (start, frame_size): (u32, u32)) -> Footprint {
+    if frame_size == 0 {
+        return footprint;
+    }
+    let offsets =
+        lanes::map(|lane| footprint.offsets[lane].wrapping_add(start + lane as u32 * frame_size));
+    Footprint { offsets, dense: false, ..footprint }
+}

@@ -1,0 +1,158 @@
+//! Runs the blocks of a launch.
+//!
+//! Blocks start in order, as on a GPU, and one runs at a time unless the order can matter. More
+//! are started when those that run get nowhere, since they may wait for a later one.
+
+use warpcheck_core::{Finding, Kind};
+use warpcheck_isa::WARP;
+
+use super::block::Turn;
+use super::{Block, Grid, MULTIPROCESSORS, Machine, Stop, sample};
+use crate::check::hang::{self, Progress};
+use crate::check::race::WarpId;
+use crate::memory::Checks;
+
+/// How many blocks are interleaved where results can depend on the schedule.
+const INTERLEAVED: usize = 8;
+
+/// Rounds in which no block ends, after which one more is started even though none is stuck.
+const PATIENCE: u32 = 16;
+
+/// The most blocks that a GPU holds at once, by the limits of a multiprocessor of an H100.
+fn capacity(grid: &Grid) -> u64 {
+    let threads = (grid.thread_indices.len() * WARP) as u64;
+    let shared = grid.kernel.shared.static_size + grid.launch.shared + 1024;
+    MULTIPROCESSORS * (2048 / threads).min((228 << 10) / shared).clamp(1, 32)
+}
+
+struct Scheduler<'a> {
+    grid: &'a Grid<'a>,
+    machine: &'a mut Machine,
+    running: Vec<Box<Block>>,
+    /// Blocks that have ended, and have this launch's shared memory.
+    idle: Vec<Box<Block>>,
+    /// The positions in the grid of the blocks to run, if not all.
+    sample: Option<Vec<u64>>,
+    started: u64,
+    total: u64,
+}
+
+pub fn run_grid(grid: &Grid, machine: &mut Machine) -> Result<(), Stop> {
+    let blocks = grid.launch.grid.count();
+    if grid.launch.cooperative && blocks > capacity(grid) {
+        let message = format!(
+            "a cooperative launch of `{}` has {blocks} blocks, and an H100 holds {}",
+            grid.name(),
+            capacity(grid)
+        );
+        return Err(machine.fail(grid, Finding::new(Kind::InvalidLaunch, message)));
+    }
+    let sample = (machine.memory.checks == Checks::Addresses)
+        .then(|| sample::blocks(grid.launch.grid, &machine.memory));
+    let total = sample.as_ref().map_or(blocks, |sample| sample.len() as u64);
+    if total > WarpId::MAX_BLOCKS {
+        return Err(machine.exceed("a launch has more than 2^27 blocks"));
+    }
+    let mut scheduler = Scheduler {
+        grid,
+        machine,
+        running: Vec::new(),
+        idle: Vec::new(),
+        sample,
+        started: 0,
+        total,
+    };
+    let result = scheduler.run();
+    scheduler.machine.spares.keep(scheduler.idle.into_iter().chain(scheduler.running));
+    result
+}
+
+impl Scheduler<'_> {
+    fn run(&mut self) -> Result<(), Stop> {
+        let most = capacity(self.grid) as usize;
+        let least = if self.machine.varies_order { INTERLEAVED } else { 1 };
+        let (mut window, mut idle_rounds) = (least, 0);
+        loop {
+            while self.running.len() < window && self.started < self.total {
+                self.start_block()?;
+            }
+            let (before, changes) = (self.running.len(), self.machine.changes);
+            if before == 0 {
+                return Ok(());
+            }
+            let stuck = self.run_round()?;
+            if self.running.len() < before {
+                // Blocks that wait for each other end together, so a narrow window loses nothing.
+                (window, idle_rounds) = (least.max(self.running.len()), 0);
+            } else if stuck == before && changes == self.machine.changes {
+                if self.started == self.total || before >= most {
+                    return Err(self.hang(0, Progress::Stuck));
+                }
+                window = most.min(2 * before);
+            } else {
+                idle_rounds += 1;
+                window = most.min(
+                    window
+                        + usize::from(
+                            idle_rounds % PATIENCE == 0 && self.grid.kernel.order_dependent,
+                        ),
+                );
+            }
+        }
+    }
+
+    fn start_block(&mut self) -> Result<(), Stop> {
+        let mut block = self.idle.pop().unwrap_or_else(|| {
+            let mut block = self.machine.spares.block();
+            block.furnish(self.grid, self.machine.memory.checks);
+            block
+        });
+        let index =
+            self.sample.as_ref().map_or(self.started, |sample| sample[self.started as usize]);
+        if self.sample.is_some() && self.running.is_empty() && self.grid.index == 0 {
+            self.machine.memory.drop_pages();
+        }
+        block.start(self.grid, self.machine, self.started as u32, index);
+        block.check_budget(self.grid, self.machine)?;
+        self.running.push(block);
+        self.started += 1;
+        Ok(())
+    }
+
+    /// Gives each running block a turn, and counts those that are stuck.
+    fn run_round(&mut self) -> Result<usize, Stop> {
+        if self.machine.varies_order {
+            self.machine.rng.shuffle(&mut self.running);
+        }
+        let (mut stuck, mut position) = (0, 0);
+        while let Some(block) = self.running.get_mut(position) {
+            match block.take_turn(self.grid, self.machine)? {
+                Turn::Finished => {
+                    if !block.common.order.has_released {
+                        self.machine.timeline.seal(block.common.order.serial);
+                    }
+                    self.machine.lost_accesses |=
+                        block.common.shared.iter().any(|object| object.storage.has_lost_accesses());
+                    self.idle.push(self.running.swap_remove(position));
+                    continue;
+                }
+                Turn::Looping(Progress::Never) => return Err(self.hang(position, Progress::Never)),
+                Turn::Looping(Progress::Stuck) => stuck += 1,
+                Turn::Looping(Progress::Possible) | Turn::Preempted => {}
+            }
+            position += 1;
+        }
+        Ok(stuck)
+    }
+
+    fn hang(&mut self, position: usize, progress: Progress) -> Stop {
+        let first = self
+            .running
+            .iter()
+            .min_by_key(|block| block.common.order.serial)
+            .filter(|_| progress == Progress::Stuck);
+        let block = first.unwrap_or(&self.running[position]);
+        self.machine
+            .fail(self.grid, hang::describe(self.grid, block, progress, self.total - self.started))
+    }
+}

@@ -1,0 +1,191 @@
+//! The bytes that one instruction of a warp touches in one object, and moving data through them.
+
+use std::ops::Range;
+
+use warpcheck_isa::{Lanes, Mask, Slot};
+
+use crate::lanes::{self, ALL, RegisterFile};
+
+/// Where an object's bytes are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Global(u32),
+    Shared(u32),
+    /// A frame of the running warp. It holds the bytes of each lane in turn.
+    Local(u32),
+}
+
+#[derive(Clone, Copy)]
+pub struct Footprint {
+    /// Where each lane's bytes start. Those of lanes outside the mask mean nothing.
+    pub offsets: Lanes<u32>,
+    /// Never empty.
+    pub mask: Mask,
+    /// Bytes for each lane: a power of two, to which its address is aligned.
+    pub width: u32,
+    /// Whether the lanes are neighbours, and touch neighbouring bytes in order.
+    pub dense: bool,
+    pub place: Place,
+}
+
+impl Footprint {
+    #[inline(always)]
+    pub fn new(place: Place, offsets: Lanes<u32>, mask: Mask, width: u32) -> Self {
+        let first = lanes::first(mask);
+        let origin = offsets[first].wrapping_sub(first as u32 * width);
+        let dense = (mask >> first).wrapping_add(1) & (mask >> first) == 0
+            && !lanes::any(mask, |lane| offsets[lane] ^ origin.wrapping_add(lane as u32 * width));
+        Self { offsets, mask, width, dense, place }
+    }
+
+    /// Whether each lane is aligned, and lies within `size` bytes at an address that ends in `base`.
+    #[inline(always)]
+    pub fn fits(&self, base: u32, size: u32) -> bool {
+        let Some(limit) = size.checked_sub(self.width) else { return false };
+        let wrong =
+            |offset: u32| u32::from(offset > limit) | offset.wrapping_add(base) & (self.width - 1);
+        if self.dense {
+            return wrong(self.offsets[lanes::first(self.mask)])
+                | wrong(self.offsets[lanes::last(self.mask)])
+                == 0;
+        }
+        !lanes::any(self.mask, |lane| wrong(self.offsets[lane]))
+    }
+
+    /// The same access by only some of the lanes.
+    #[inline(always)]
+    pub fn narrowed(&self, mask: Mask) -> Self {
+        Self { mask, dense: self.dense && mask == self.mask, ..*self }
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self, lane: usize) -> Range<usize> {
+        self.offsets[lane] as usize..(self.offsets[lane] + self.width) as usize
+    }
+
+    /// From the first byte touched to the last.
+    #[inline(always)]
+    pub fn span(&self) -> Range<u32> {
+        let first = self.offsets[lanes::first(self.mask)];
+        if self.dense {
+            return first..first + self.mask.count_ones() * self.width;
+        }
+        let offsets =
+            lanes::map(|lane| if lanes::has(self.mask, lane) { self.offsets[lane] } else { first });
+        offsets.into_iter().fold(first, u32::min)
+            ..offsets.into_iter().fold(first, u32::max) + self.width
+    }
+
+    /// Loads an element of `size` bytes into each of `slots`, zero-extended.
+    ///
+    /// # Safety
+    ///
+    /// The footprint lies within `data`, and `size` times the number of slots is its width.
+    #[inline(always)]
+    pub unsafe fn gather(&self, data: &[u8], size: u32, registers: RegisterFile, slots: &[Slot]) {
+        for (index, &slot) in slots.iter().enumerate() {
+            // SAFETY: as the caller promises.
+            unsafe {
+                let from = data.as_ptr().add(index * size as usize);
+                match size {
+                    4 => self.gather_as::<u32, u32>(from, registers, slot),
+                    8 => self.gather_as::<u64, u64>(from, registers, slot),
+                    2 => self.gather_as::<u16, u32>(from, registers, slot),
+                    _ => self.gather_as::<u8, u32>(from, registers, slot),
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn gather_as<T: Copy, R: Copy + Default + From<T>>(
+        &self,
+        from: *const u8,
+        registers: RegisterFile,
+        slot: Slot,
+    ) {
+        // SAFETY: it is called for lanes of the mask alone, which are in bounds.
+        let element = |lane: usize| {
+            R::from(unsafe { from.add(self.offsets[lane] as usize).cast::<T>().read_unaligned() })
+        };
+        if self.mask != ALL {
+            lanes::each(self.mask).for_each(|lane| registers.set_lane(slot, lane, element(lane)));
+        } else if self.dense && self.width as usize == size_of::<T>() {
+            // SAFETY: the lanes are in bounds and follow each other.
+            let row =
+                unsafe { from.add(self.offsets[0] as usize).cast::<Lanes<T>>().read_unaligned() };
+            registers.set(slot, ALL, lanes::map(|lane| R::from(row[lane])));
+        } else {
+            registers.set(slot, ALL, lanes::map(element));
+        }
+    }
+
+    /// Stores the low `size` bytes of each of `slots`. Where lanes collide, the highest wins.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::gather`].
+    #[inline(always)]
+    pub unsafe fn scatter(
+        &self,
+        data: &mut [u8],
+        size: u32,
+        registers: RegisterFile,
+        slots: &[Slot],
+    ) {
+        for (index, &slot) in slots.iter().enumerate() {
+            // SAFETY: as the caller promises.
+            unsafe {
+                let to = data.as_mut_ptr().add(index * size as usize);
+                match size {
+                    4 => self.scatter_as(to, registers.get::<u32>(slot), |value| value),
+                    8 => self.scatter_as(to, registers.get::<u64>(slot), |value| value),
+                    2 => self.scatter_as(to, registers.get::<u32>(slot), |value| value as u16),
+                    _ => self.scatter_as(to, registers.get::<u32>(slot), |value| value as u8),
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn scatter_as<T: Copy + Default, R: Copy>(
+        &self,
+        to: *mut u8,
+        values: Lanes<R>,
+        narrow: impl Fn(R) -> T,
+    ) {
+        if self.mask == ALL && self.dense && self.width as usize == size_of::<T>() {
+            let row = lanes::map(|lane| narrow(values[lane]));
+            // SAFETY: the lanes are in bounds and follow each other.
+            return unsafe {
+                to.add(self.offsets[0] as usize).cast::<Lanes<T>>().write_unaligned(row)
+            };
+        }
+        for lane in lanes::each(self.mask) {
+            // SAFETY: lanes of the mask are in bounds.
+            unsafe {
+                to.add(self.offsets[lane] as usize)
+                    .cast::<T>()
+                    .write_unaligned(narrow(values[lane]))
+            };
+        }
+    }
+}
+
+/// Up to eight bytes as a number.
+#[inline(always)]
+pub fn read_integer(bytes: &[u8]) -> u64 {
+    match *bytes {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
+    }
+}
+
+/// The reverse of [`read_integer`].
+#[inline(always)]
+pub fn write_integer(bytes: &mut [u8], value: u64) {
+    match bytes.len() {
+        4 => bytes.copy_from_slice(&(value as u32).to_le_bytes()),
+        size => bytes.copy_from_slice(&value.to_le_bytes()[..size]),
+    }
+}
