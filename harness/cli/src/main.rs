@@ -4,6 +4,7 @@ mod check;
 mod doctor;
 mod init;
 mod inspect;
+mod mutate;
 mod options;
 mod output;
 mod progress;
@@ -38,6 +39,8 @@ enum Command {
     Check(check::Arguments),
     /// Run one saved input again
     Replay(replay::Arguments),
+    /// List the small changes to a kernel that its checks do not notice
+    Mutate(mutate::Arguments),
     /// Draft a manifest and a reference from a kernel's signature
     Init(init::Arguments),
     /// List kernels, their parameters and needs, and what the engine cannot run
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Check(arguments) => check::run(arguments),
         Command::Replay(arguments) => replay::run(arguments),
+        Command::Mutate(arguments) => mutate::run(arguments),
         Command::Init(arguments) => init::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Doctor => doctor::run(),

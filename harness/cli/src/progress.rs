@@ -33,8 +33,12 @@ impl Share {
         Self { bar: bar.clone(), name, steps: AtomicU64::new(0) }
     }
 
-    pub fn update(&self, Progress { device, done, total }: Progress) {
-        self.bar.set_message(format!("{} ({device}): input {done} of {total}", self.name));
+    pub fn update(&self, progress: Progress) {
+        self.count("input", progress);
+    }
+
+    pub fn count(&self, noun: &str, Progress { device, done, total }: Progress) {
+        self.bar.set_message(format!("{} ({device}): {noun} {done} of {total}", self.name));
         self.advance_to((STEPS_PER_CASE as f64 * done as f64 / total.max(1) as f64) as u64);
     }
 
