@@ -80,7 +80,9 @@ impl<'a> Summary<'a> {
         self.variables.iter().filter(|variable| {
             matches!(variable.space, Space::Global | Space::Const)
                 && variable.owner.is_none()
-                && !["$", "__unnamed_"].iter().any(|generated| variable.name.starts_with(generated))
+                && !["$", "__unnamed_", "_ZTV"]
+                    .iter()
+                    .any(|generated| variable.name.starts_with(generated))
         })
     }
 

@@ -100,7 +100,7 @@ fn drafts(
 fn shortest_name(program: &Program, kernel: &Function) -> String {
     let readable = demangle(&kernel.name);
     // Numba's tags change with every compilation.
-    let untagged = readable.split_once("[abi:").map(|(name, _)| format!("{name}[*"));
+    let untagged = readable.contains("[abi:").then(|| format!("*::{}*", bare_name(&kernel.name)));
     let picks_it =
         |name: &String| find_kernel(program, name).is_ok_and(|found| found.name == kernel.name);
     untagged.into_iter().chain([readable]).find(picks_it).unwrap_or_else(|| kernel.name.clone())

@@ -105,6 +105,8 @@ impl Kernel<'_> {
                     "mul" | "mad" => Some(*by),
                     _ => None,
                 }
+                // A smaller one is likelier the size of an element that each block has one of.
+                .filter(|stride| (1..=1 << 20).contains(stride) && stride % 32 == 0)
             }
             _ => None,
         })

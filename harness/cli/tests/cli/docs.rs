@@ -1,0 +1,71 @@
+//! Runs the examples in the manual.
+//!
+//! A block whose first line is a comment that holds a file's name is that file. In a `console`
+//! block each command is run, and must print the lines after it, where `...` stands for any text.
+
+use crate::project::{Project, in_package};
+
+fn follow(page: &str, project: &Project) -> usize {
+    let text = std::fs::read_to_string(in_package("../../docs").join(page)).unwrap();
+    let mut commands = 0;
+    for block in text.split("```").skip(1).step_by(2) {
+        let (language, body) = block.split_once('\n').unwrap();
+        let comment = body
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("# ").or(line.strip_prefix("// ")));
+        if let Some(name) = comment.filter(|name| name.contains('.') && !name.contains(' ')) {
+            project.write(name, body);
+        } else if language == "console" {
+            for session in body.split("$ warpcheck ").skip(1) {
+                run(session, project);
+                commands += 1;
+            }
+        }
+    }
+    commands
+}
+
+fn run(session: &str, project: &Project) {
+    let (command, expected) = session.split_once('\n').unwrap();
+    let run = project.run(&Vec::from_iter(command.split(' ')));
+    let mut rest = run.stdout.as_str();
+    for part in expected.lines().flat_map(|line| line.split("...")) {
+        let found = rest.split_once(part.trim());
+        rest = found
+            .unwrap_or_else(|| {
+                panic!("`{command}` did not print `{part}`:\n{}{}", run.stdout, run.stderr)
+            })
+            .1;
+    }
+}
+
+fn with_saxpy() -> Project {
+    let project = Project::new();
+    for name in ["saxpy.cu", "saxpy.py", "saxpy.toml"] {
+        project.write(
+            name,
+            std::fs::read(in_package("../../cases/examples/saxpy").join(name)).unwrap(),
+        );
+    }
+    project
+}
+
+#[test]
+fn getting_started() {
+    assert!(follow("getting-started.md", &Project::new()) >= 4);
+}
+
+#[test]
+fn command_line() {
+    assert!(follow("command-line.md", &with_saxpy()) >= 2);
+}
+
+#[test]
+fn manifest() {
+    let project = with_saxpy();
+    follow("manifest.md", &project);
+    project.write("in-c.toml", project.read("saxpy.toml").replace("saxpy.py", "saxpy.c"));
+    let run = project.run(&["check", ".", "--runs=10"]);
+    assert!(run.stdout.ends_with("3 passed, 0 failed, 0 could not be checked\n"), "{run:?}");
+}

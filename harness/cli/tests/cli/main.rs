@@ -1,0 +1,10 @@
+//! Runs the `warpcheck` command as its users do.
+
+mod bad_input;
+mod check;
+mod docs;
+mod init;
+mod keys;
+mod project;
+mod references;
+mod tools;
