@@ -1,5 +1,6 @@
 //! The `warpcheck` command.
 
+mod bench;
 mod check;
 mod doctor;
 mod init;
@@ -45,6 +46,8 @@ enum Command {
     Init(init::Arguments),
     /// List kernels, their parameters and needs, and what the engine cannot run
     Inspect(inspect::Arguments),
+    /// Time a kernel on the GPU beside its reference, by size
+    Bench(bench::Arguments),
     /// Show the compiler, driver, GPU and Python found, and what to do about any that is missing
     Doctor,
     /// Print a completion script for a shell
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Command::Mutate(arguments) => mutate::run(arguments),
         Command::Init(arguments) => init::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
+        Command::Bench(arguments) => bench::run(arguments),
         Command::Doctor => doctor::run(),
         Command::Completions { shell } => completions(shell),
     };

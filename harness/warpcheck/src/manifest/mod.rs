@@ -11,6 +11,7 @@ mod discover;
 mod draw;
 mod error;
 mod expression;
+mod ladder;
 mod launch;
 mod model;
 mod oracle;
@@ -24,6 +25,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use discover::discover;
 pub use error::Error;
+pub use ladder::{Rung, ladder};
 
 use self::draw::Generator;
 use self::error::Result;
