@@ -37,6 +37,7 @@
 mod case;
 mod check;
 mod files;
+pub mod fuzz;
 pub mod manifest;
 pub mod mutate;
 mod report;
@@ -65,5 +66,5 @@ pub use suite::Suite;
 pub mod __private {
     pub use insta;
 
-    pub use crate::testing::{assert_snapshot, locate, snapshot_settings};
+    pub use crate::testing::{assert_snapshot, last_segment, locate, snapshot_settings};
 }

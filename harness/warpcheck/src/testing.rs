@@ -14,11 +14,21 @@ use crate::{Backends, Check, Device, Report, Style, Verdict, mutate};
 #[macro_export]
 macro_rules! check {
     ($source:expr, $case:path $(,)?) => {
-        $crate::Check::new(::core::stringify!($case), $crate::source!($source), $case).assert()
+        $crate::__check!($source, $case).assert()
     };
     ($source:expr, $case:expr $(,)?) => {{
         let name = ::std::thread::current().name().unwrap_or("case").to_owned();
         $crate::Check::new(name, $crate::source!($source), $case).assert()
+    }};
+}
+
+/// A test and a fuzz target give one function one name, so that they share its saved failures.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __check {
+    ($source:expr, $case:path) => {{
+        let name = $crate::__private::last_segment(::core::stringify!($case));
+        $crate::Check::new(name, $crate::source!($source), $case)
     }};
 }
 
@@ -56,6 +66,13 @@ macro_rules! __snapshotter {
 
 /// Compares a text with the snapshot of a name.
 pub(crate) type Snapshotter = fn(&str, &str);
+
+/// `scan<f32>` for `cases::scan::<f32>`.
+pub fn last_segment(path: &str) -> String {
+    let path = path.replace(' ', "").replace("::<", "<");
+    let name = &path[..path.find('<').unwrap_or(path.len())];
+    path[name.rfind("::").map_or(0, |at| at + 2)..].to_owned()
+}
 
 /// The folder of `file`, which is a path from the root of the workspace that holds `package`.
 pub fn locate(package: &str, file: &str) -> PathBuf {

@@ -71,6 +71,17 @@ impl Runner {
         Report::error(&self.check.name, self.device, why.unwrap_or_default())
     }
 
+    /// Runs these tapes, each under its schedule, in place of drawn ones.
+    pub fn check_tapes(&self, tapes: Vec<(Tape, u64)>) -> Report {
+        let (mut exploration, _) = Exploration::survey(self);
+        let memory = exploration.memory;
+        let input = |(tape, schedule)| Input { origin: Origin::Tape(tape), schedule, memory };
+        let explored = (exploration.run(&tapes.into_iter().map(input).collect::<Vec<_>>()))
+            .and_then(|()| exploration.run_deferred())
+            .and_then(|()| exploration.debug_build());
+        exploration.report(explored)
+    }
+
     pub fn check_mutant(mut self, program: Arc<Program>) -> Report {
         self.base.fix(program);
         self.builds.clear();

@@ -18,7 +18,8 @@ use warpcheck_engine::Engine;
 use warpcheck_gpu::Gpu;
 
 pub(crate) use gpu::is_present as gpu_is_present;
-pub(crate) use probe::{Input, Trial};
+pub(crate) use probe::{Examined, Input, Probe, Trial};
+pub(crate) use tally::Tally;
 
 use crate::case::Machine;
 use crate::variant::Variant;
