@@ -220,6 +220,9 @@ impl<'a> Draft<'a> {
         if self.signature.parameters.iter().any(|p| matches!(p.shape, Shape::Array { .. })) {
             lines.push("# A Numba array is: two nulls, item count, item size, data, shape, strides in bytes.".into());
         }
+        if self.signature.hidden > 0 {
+            lines.push("# If Triton compiled for sizes that are multiples of 16, draw only those: value = \"16 * k\".".into());
+        }
         lines.push("args = [".into());
         lines.extend(self.passed.iter().map(|passed| format!("  {passed},")));
         if self.signature.hidden > 0 {
