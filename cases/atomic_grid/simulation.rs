@@ -63,7 +63,7 @@ impl<T: Float> Simulation<T> {
     pub fn draw(case: &mut Case) -> Self {
         let grid =
             Grid { columns: case.value("columns", 1..=20), rows: case.value("rows", 1..=20) };
-        let steps = case.value("steps", 0..=8);
+        let steps = case.value("steps", 1..=8);
         let dt_over_t_damp = case.value("dt_over_t_damp", 0.125..=1.0f64);
         let count = case.size("photons", 0..=600);
         let energies = case.array("energies", count, T::range(0.0, 1000.0));
@@ -153,7 +153,7 @@ impl<T: Float> Simulation<T> {
     }
 
     fn sum_of_powers(&self, energies: &[f64], power: i32) -> (f64, f64) {
-        let sum = energies.iter().map(|energy| energy.powi(power)).sum();
+        let sum = energies.iter().fold(0.0, |sum, energy| sum + energy.powi(power));
         (sum, self.error_bound(sum, energies.len(), power))
     }
 

@@ -2,9 +2,9 @@
 
 use warpcheck::{Arg, Case, Check, Kind, Report};
 
-use super::reference::Grid;
+use super::reference::{Grid, Photon};
 use super::simulation::{Kernel, Shape, Simulation};
-use super::{family, scattered};
+use super::{crowded, family, scattered};
 use crate::family::Twin;
 
 /// Where Linux keeps a program's stack: what `&variable` gives on the host.
@@ -25,7 +25,12 @@ pub fn twins() -> Vec<Check> {
         family.check("swapped_extents", swapped_extents).fails_with(Kind::Mismatch),
         family.check("scalar_by_reference", scalar_by_reference).fails_with(Kind::ArgumentMismatch),
         family.check("host_pointer", host_pointer).fails_at(Kind::OutOfBounds, "photons[i].x ="),
-        edited("one_based_index", "row * grid.columns + column", "row * grid.columns + column + 1")
+        family
+            .edited(
+                "one_based_index",
+                ["grid.columns + column", "grid.columns + column + 1"],
+                crowded,
+            )
             .fails_at(Kind::OutOfBounds, "atomicAdd(&cell->energy"),
         edited("plain_addition", "atomicAdd(&cell->energy, energy)", "cell->energy += energy")
             .fails_at(Kind::DataRace, "cell->energy += energy"),
@@ -39,18 +44,19 @@ pub fn twins() -> Vec<Check> {
     ]
 }
 
+/// It has no oracle, which would often see a photon in the wrong cell before one left the grid.
 fn total_size_as_extent(case: &mut Case) {
-    with_extents(case, |grid| Grid { columns: grid.size() as u32, rows: grid.size() as u32 });
+    let (simulation, shape) = (Simulation::<f32>::draw(case), Shape::draw(case));
+    let size = simulation.grid.size() as u32;
+    let extents = Grid { columns: size, rows: size };
+    let photons = simulation.emit(case, shape, extents);
+    simulation.transport(case, Kernel::Direct, shape, extents, &photons);
+    case.read(&simulation.cells);
 }
 
 fn swapped_extents(case: &mut Case) {
-    with_extents(case, |grid| Grid { columns: grid.rows, rows: grid.columns });
-}
-
-/// The kernels are told of another grid than the one that was allocated.
-fn with_extents(case: &mut Case, extents: fn(Grid) -> Grid) {
     let (simulation, shape) = (Simulation::<f32>::draw(case), Shape::draw(case));
-    let extents = extents(simulation.grid);
+    let extents = Grid { columns: simulation.grid.rows, rows: simulation.grid.columns };
     let photons = simulation.emit(case, shape, extents);
     simulation.transport(case, Kernel::Direct, shape, extents, &photons);
     simulation.verify(case, &photons);
@@ -64,7 +70,7 @@ fn blames_the_transport_on_two_cells(report: &Report) {
 }
 
 fn scalar_by_reference(case: &mut Case) {
-    let photons = case.output::<super::Photon>("photons", 1);
+    let photons = case.output::<Photon>("photons", 1);
     case.launch(
         "emit",
         1,

@@ -4,6 +4,7 @@ use warpcheck::{Case, Check, Kind, Report, StackNeed, source};
 
 use super::{evaluate, reference};
 use crate::family::{Family, Twin};
+use crate::float::{Float, widen};
 
 pub(super) fn recursive() -> Family {
     Family { name: "laguerre", source: source!("recursive.cu"), templates: &[] }
@@ -12,13 +13,8 @@ pub(super) fn recursive() -> Family {
 /// The checks that must fail.
 pub fn twins() -> Vec<Check> {
     let family = recursive();
-    // Frames differ by architecture. Those of sm_80 are a little too small to fault at degree 30.
     let twin = |name, case: fn(&mut Case), call| {
-        family
-            .check(name, case)
-            .arch("sm_90")
-            .fails_at(Kind::StackOverflow, call)
-            .fails_on_gpu_too()
+        family.check(name, case).fails_at(Kind::StackOverflow, call).fails_on_gpu_too()
     };
     vec![
         twin("doubly_recursive", |case| doubly_recursive(case, 30), "recurse_twice(n - 1"),
@@ -46,11 +42,11 @@ fn doubly_recursive(case: &mut Case, degree: u32) {
     let y = case.output::<f32>("y", 1000);
     case.launch("doubly_recursive", 4, 256, (1000, degree, ALPHA, &x, &y));
 
-    // No value on the way exceeds L(0). Step k rounds by under 12u of that, and the recurrence
-    // carries the error on multiplied by at most the polynomial's remaining growth and the steps left.
-    let x: Vec<_> = x.initial().iter().map(|&x| x.into()).collect();
+    // Let G(k) be L(k) at 0, its greatest value here. Step k rounds by under 20u·G(k), and that
+    // error grows at most (n - k + 1)·G(n) / G(k) times. Together they make under 10·n²·u·G(n).
+    let x = widen(x.initial());
     let greatest = reference::laguerre(degree, ALPHA.into(), &[0.0])[0];
-    let bound = 6.0 * f64::from(degree * degree) * f64::from(f32::EPSILON) * greatest;
+    let bound = 10.0 * f64::from(degree * degree) * f32::ROUNDOFF * greatest;
     case.expect_within(
         &y,
         reference::laguerre(degree, ALPHA.into(), &x).into_iter().map(|want| (want, bound)),

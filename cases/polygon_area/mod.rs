@@ -96,6 +96,10 @@ fn intersection(case: &mut Case) {
 
 fn hull_in_box(case: &mut Case) {
     let count = case.size("count", 1..=40);
+    hulls_in_boxes(case, count);
+}
+
+fn hulls_in_boxes(case: &mut Case, count: usize) {
     let lattice = Lattice::draw(case);
     let (clouds, boxes) = (lattice.clouds(case, "clouds", count), lattice.boxes(case, count));
     let (clouds, boxes) =

@@ -2,12 +2,13 @@
 
 use warpcheck::{Check, Kind};
 
-use super::{family, hull_in_box};
+use super::{family, hulls_in_boxes};
 use crate::family::Twin;
 
-/// The checks that must fail.
+/// The checks that must fail. One thread is enough to show each.
 pub fn twins() -> Vec<Check> {
-    let twin = |name, right, wrong| family().edited(name, [right, wrong], hull_in_box);
+    let twin =
+        |name, right, wrong| family().edited(name, [right, wrong], |case| hulls_in_boxes(case, 1));
     vec![
         twin("counts_down_from_count", "int i = count - 1; i >= 0", "int i = count; i >= 0")
             .fails_at(Kind::OutOfBounds, "grid.snap(points[i])"),

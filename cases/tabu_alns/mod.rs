@@ -3,6 +3,7 @@
 //! Costs are small whole numbers, which `f32` adds exactly. So there is no tolerance: the kernels
 //! must make the very same moves as the reference.
 
+mod ranges;
 mod reference;
 mod solver;
 mod twins;
@@ -12,6 +13,7 @@ use std::iter::zip;
 use warpcheck::{Case, Check, source};
 
 use crate::family::Family;
+use ranges::Ranges;
 use reference::{Insertion, Order, Problem, Schedule, Settings, Solution};
 
 pub use twins::twins;
@@ -23,7 +25,7 @@ fn family() -> Family {
 /// The checks of the correct kernels.
 pub fn checks() -> Vec<Check> {
     let family = family();
-    vec![family.check("pipeline", pipeline), family.check("tiny", tiny)]
+    vec![family.check("pipeline", pipeline(Ranges::FULL)), family.check("tiny", tiny)]
 }
 
 /// Named inputs, whose results are a snapshot.
@@ -61,14 +63,17 @@ pub fn edges() -> Check {
     })
 }
 
-fn pipeline(case: &mut Case) {
-    let (problem, settings) = (draw_problem(case, 8, 8, 5), draw_settings(case));
-    solve(case, &problem, settings);
+fn pipeline(ranges: Ranges) -> impl Fn(&mut Case) {
+    move |case| {
+        let (problem, settings) = ranges.draw(case);
+        solve(case, &problem, settings);
+    }
 }
 
 /// Small enough for brute force.
 fn tiny(case: &mut Case) {
-    let (problem, settings) = (draw_problem(case, 2, 4, 2), draw_settings(case));
+    let ranges = Ranges { schedules: 1..=2, orders: 1..=4, scenarios: 1..=2, ..Ranges::FULL };
+    let (problem, settings) = ranges.draw(case);
     let (price, optimum) = (solve(case, &problem, settings).price, problem.optimum());
     case.ensure(
         price >= optimum,
@@ -104,40 +109,4 @@ fn solve(case: &mut Case, problem: &Problem, settings: Settings) -> Solution {
         );
     }
     got
-}
-
-/// A problem with up to this many schedules, orders and scenarios.
-fn draw_problem(case: &mut Case, schedules: usize, orders: usize, scenarios: usize) -> Problem {
-    const DEAREST_FARE: u32 = 9;
-    let schedules = case.size("schedules", 1..=schedules);
-    let orders = case.size("orders", 1..=orders);
-    let scenarios = case.size("scenarios", 1..=scenarios);
-    let fixed_costs = case.array("fixed_costs", schedules, 0..=12);
-    let capacities = case.array("capacities", schedules, 1..=6);
-    let demands = case.array("demands", scenarios * orders, 1..=3);
-    let fares = case.array("fares", scenarios * orders * schedules, 0..=DEAREST_FARE + 2);
-
-    let on_route = |&fare| (fare <= DEAREST_FARE).then_some(fare);
-    let all_orders: Vec<_> = zip(demands, fares.chunks(schedules))
-        .map(|(demand, fares)| Order { demand, fares: fares.iter().map(on_route).collect() })
-        .collect();
-    Problem {
-        schedules: zip(fixed_costs, capacities)
-            .map(|(fixed_cost, capacity)| Schedule { fixed_cost, capacity })
-            .collect(),
-        scenarios: all_orders.chunks(orders).map(Vec::from).collect(),
-        penalty: case.value("penalty", DEAREST_FARE + 1..=40),
-    }
-}
-
-fn draw_settings(case: &mut Case) -> Settings {
-    let regret = |k| Insertion::Regret { k };
-    Settings {
-        insertion: case.pick("insertion", &[Insertion::Greedy, regret(2), regret(3), regret(8)]),
-        removals: case.size("removals", 1..=4),
-        first_round: case.size("first_round", 0..=1 << 30),
-        rounds: case.size("rounds", 0..=4),
-        tenure: case.size("tenure", 1..=3),
-        moves: case.size("moves", 0..=6),
-    }
 }

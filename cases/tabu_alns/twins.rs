@@ -1,60 +1,35 @@
 //! Mistakes deep inside a pipeline.
 
-use warpcheck::{Case, Check, Kind, Report};
+use warpcheck::{Check, Kind, Report};
 
-use super::reference::{Insertion, Settings};
-use super::{draw_problem, draw_settings, family, pipeline, solve};
+use super::ranges::Ranges;
+use super::reference::Insertion;
+use super::{family, pipeline};
 use crate::family::Twin;
 
 /// The checks that must fail.
 pub fn twins() -> Vec<Check> {
-    let family = family();
+    const ANY: Ranges = Ranges::FULL;
+    const BY_REGRET: Ranges = Ranges { insertions: &[Insertion::Regret { k: 2 }], ..ANY };
+    const STICKS: usize = 1 << 24;
+    const LATE: Ranges = Ranges { first_round: STICKS - 2..=STICKS, rounds: 4..=4, ..ANY };
+
+    let twin = |name, right, wrong, ranges| family().edited(name, [right, wrong], pipeline(ranges));
     vec![
-        family
-            .edited(
-                "tabu_wraps_late",
-                ["++search->oldest == tenure", "++search->oldest > tenure"],
-                pipeline,
-            )
+        twin("tabu_wraps_late", "oldest == tenure", "oldest > tenure", ANY)
             .fails_at(Kind::OutOfBounds, "tabu[search->oldest] = move"),
-        family
-            .edited(
-                "operator_index_from_one",
-                ["[settings.insertion]", "[settings.insertion + 1]"],
-                by_regret,
-            )
+        twin("operator_index_from_one", ".insertion]", ".insertion + 1]", BY_REGRET)
             .fails_at(Kind::OutOfBounds, "insertions[settings.insertion + 1]"),
-        family
-            .edited(
-                "operator_missing",
-                ["insertions[] = {greedy, by_regret}", "insertions[2] = {greedy}"],
-                by_regret,
-            )
-            .fails_at(Kind::Trap, "urgency(costs"),
-        family
-            .edited("float_counter", ["for (int round =", "for (float round ="], across_2_to_the_24)
+        twin("operator_missing", "[] = {greedy, by_regret}", "[2] = {greedy}", BY_REGRET)
+            .fails_at(Kind::Trap, "urgency(costs")
+            .fails_on_gpu_too(),
+        twin("float_counter", "for (int round", "for (float round", LATE)
             .fails_at(Kind::Hang, "for (float round"),
-        family
-            .edited(
-                "overfilled_bus",
-                ["scenario.demands[order] <= plan.room[s]", "plan.room[s] > 0"],
-                pipeline,
-            )
+        twin("overfilled_bus", "scenario.demands[order] <= plan.room[s]", "plan.room[s] > 0", ANY)
             .fails_at(Kind::Trap, "assert(plan.room[schedule] >= 0)")
+            .fails_on_gpu_too()
             .verify(names_the_whole_chain),
     ]
-}
-
-fn by_regret(case: &mut Case) {
-    let problem = draw_problem(case, 8, 8, 5);
-    let settings = Settings { insertion: Insertion::Regret { k: 2 }, ..draw_settings(case) };
-    solve(case, &problem, settings);
-}
-
-fn across_2_to_the_24(case: &mut Case) {
-    let problem = draw_problem(case, 8, 8, 5);
-    let settings = Settings { first_round: (1 << 24) - 2, rounds: 4, ..draw_settings(case) };
-    solve(case, &problem, settings);
 }
 
 fn names_the_whole_chain(report: &Report) {
