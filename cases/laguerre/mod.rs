@@ -42,12 +42,13 @@ pub fn edges() -> Check {
             ("beyond f32", 100, 8.0, 399.0),
             ("beyond f64", 300, 0.0, 1e5),
             ("beyond f64, negative", 301, 0.0, 1e5),
+            ("x near its limit of 2^60", 60, 0.0, 1e18),
         ] {
             let single = at_one_point::<f32>(case, degree, alpha, x);
             let double = at_one_point::<f64>(case, degree, alpha, x);
             case.show(
                 name,
-                format!("L({degree}, {alpha}, {x}) = {single:?} (f32), {double:?} (f64)"),
+                format!("L({degree}, {alpha}, {x:?}) = {single:?} (f32), {double:?} (f64)"),
             );
         }
     })

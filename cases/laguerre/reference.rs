@@ -12,8 +12,9 @@ pub fn laguerre(degree: u32, alpha: f64, xs: &[f64]) -> Vec<f64> {
     let alpha = wide(alpha, GUARD_BITS);
     let binomial = (1..=degree).fold(wide(1.0, GUARD_BITS), |c, i| c * (&alpha + i) / i);
     let at = |x: f64| {
-        // The terms reach about e^(2√(n|x|)) before they cancel, and 2 / ln 2 is under 3.
-        let bits = GUARD_BITS + 3 * (f64::from(degree) * x.abs()).sqrt() as usize;
+        // Before they cancel, the terms reach at most about e^(2√(n|x|)), and at most (n|x|)^n.
+        let (n, nx) = (f64::from(degree), f64::from(degree) * x.abs());
+        let bits = GUARD_BITS + (3.0 * nx.sqrt()).min(n * nx.max(1.0).log2()) as usize;
         let x = wide(x, GUARD_BITS);
         let series = (1..=degree).rev().fold(wide(1.0, bits), |tail, i| {
             1 - tail * (&x * (degree + 1 - i)) / ((&alpha + i) * i)
