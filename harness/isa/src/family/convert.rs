@@ -152,11 +152,7 @@ fn from_integer(to: Type, from: Type, mode: Mode, simd: Simd) -> Option<Meaning>
             let exact = extend(a, from);
             let nearest = exact as f64;
             let rounding = if to == F64 { mode.rounding } else { Rounding::Odd };
-            float_bits(
-                rounding.correct(nearest, exact > nearest as i128, exact < nearest as i128),
-                to,
-                mode,
-            )
+            float_bits(rounding.correct(nearest, (exact - nearest as i128) as f64), to, mode)
         }),
     })
 }

@@ -205,7 +205,7 @@ impl Rounded for f64 {
         let scale = if self < 1.0 { (1u128 << 100) as f64 } else { 1.0 };
         let nearest = self.sqrt();
         let residual = (-nearest * scale).mul_add(nearest * scale, self * scale * scale);
-        rounding.correct(nearest, residual > 0.0, residual < 0.0)
+        rounding.correct(nearest, residual)
     }
 }
 

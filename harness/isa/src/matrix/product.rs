@@ -24,6 +24,8 @@ macro_rules! each {
             array[$index] = $value;
             $index += 1;
         }
+        // Or else the optimizer vectorizes a loop around this one, with gathers.
+        std::hint::black_box(());
         array
     }};
 }
@@ -57,11 +59,9 @@ impl Product {
             Sum::Integer { saturate } => self.add_integers(factors, &mut sums, saturate),
             Sum::Bits { xor } => count_bits(factors, &mut sums, xor),
         }
-        let mut registers = [[0; WARP]; 4];
-        for (element, lanes) in registers.iter_mut().enumerate() {
-            *lanes =
-                each!(lane < WARP => sums[lane % 4 * 2 + element % 2][element / 2 * 8 + lane / 4]);
-        }
+        let ([a, c], [b, d]) =
+            (tiles([0, 2, 4, 6].map(|n| &sums[n])), tiles([1, 3, 5, 7].map(|n| &sums[n])));
+        let mut registers = [a, b, c, d];
         if self.result == Element::F16 {
             for pair in registers.as_chunks_mut::<2>().0 {
                 *pair = [each!(lane < WARP => pair[0][lane] | pair[1][lane] << 16); 2];
@@ -72,23 +72,31 @@ impl Product {
 
     #[inline(always)]
     fn add_integers(self, factors: &[Factors], sums: &mut [Column<u32>; 8], saturate: bool) {
-        let mut dots = [[0i32; 16]; 8];
+        let width = self.left.bits();
+        let (mask, top) = ((1 << width) - 1, 1 << (width - 1));
+        let sign = |element| if matches!(element, Element::S4 | Element::S8) { top } else { 0 };
+        let (left_sign, right_sign) = (sign(self.left), sign(self.right));
+        // These sums are small enough to be exact in floats, which multiply faster.
+        let mut dots = [[0.0f32; 16]; 8];
         for &[upper, lower, right] in factors {
             let left = columns(upper, lower);
-            for shift in (0..32).step_by(self.left.bits()) {
-                let a: [Column<i32>; 4] =
-                    each!(k < 4 => each!(m < 16 => integer(left[k][m], shift, self.left)));
-                let b: Lanes<i32> = each!(lane < WARP => integer(right[lane], shift, self.right));
+            for shift in (0..32).step_by(width) {
+                let field =
+                    |word: u32, sign: i32| (((word >> shift) as i32 & mask ^ sign) - sign) as f32;
+                let a: [f32; 64] = each!(i < 64 => field(left.as_flattened()[i], left_sign));
+                let b: Lanes<f32> = each!(i < WARP => field(right[i], right_sign));
                 for (dots, b) in dots.iter_mut().zip(b.as_chunks::<4>().0) {
-                    *dots = each!(m < 16 => dots[m] + a[0][m] * b[0] + a[1][m] * b[1] + a[2][m] * b[2] + a[3][m] * b[3]);
+                    let term = |k: usize, m: usize| a[16 * k + m] * b[k];
+                    *dots = each!(m < 16 => dots[m] + (term(0, m) + term(1, m) + (term(2, m) + term(3, m))));
                 }
             }
         }
-        for (sum, &dot) in sums.as_flattened_mut().iter_mut().zip(dots.as_flattened()) {
-            *sum = if saturate {
-                (*sum as i32).saturating_add(dot) as u32
-            } else {
-                sum.wrapping_add_signed(dot)
+        for (sums, dots) in sums.iter_mut().zip(&dots) {
+            // SAFETY: a sum of at most 64 products of bytes is far below 2^24.
+            let dots: Column<i32> = each!(m < 16 => unsafe { dots[m].to_int_unchecked() });
+            *sums = match saturate {
+                true => each!(m < 16 => (sums[m] as i32).saturating_add(dots[m]) as u32),
+                false => each!(m < 16 => sums[m].wrapping_add_signed(dots[m])),
             };
         }
     }
@@ -100,7 +108,7 @@ impl Product {
                 *sums = each!(m < 16 => Format::F16.decode(sums[m] >> (16 * (n % 2))).to_bits());
             }
         }
-        let (mut block, mut len) = ([Group::default(); 4], 0);
+        let (mut block, mut len) = ([Group { left: [0.0; 64], right: [0.0; WARP] }; 4], 0);
         for &[upper, lower, right] in factors {
             let left = columns(upper, lower);
             for shift in (0..32).step_by(self.left.bits()) {
@@ -108,8 +116,8 @@ impl Product {
                     self.add_block(&block, sums);
                     len = 0;
                 }
-                block[len].left.unpack(left.as_flattened(), shift, self.left);
-                block[len].right.unpack(right, shift, self.right);
+                block[len].left = unpack(left.as_flattened(), shift, self.left);
+                block[len].right = unpack(right, shift, self.right);
                 len += 1;
             }
         }
@@ -123,25 +131,30 @@ impl Product {
 
     #[inline(always)]
     fn add_block(self, block: &[Group], sums: &mut [Column<u32>; 8]) {
-        let is_finite = block.iter().all(|group| group.left.is_finite & group.right.is_finite);
-        let rounding = if self.result == Element::F16 { Rounding::Odd } else { Rounding::Zero };
-        let mut addends = Unpacked::<128>::default();
-        addends.unpack(sums.as_flattened(), 0, Element::F32);
-        if self.addend == Element::F16 {
-            addends.unpack_values(Format::F16.min_normal());
+        let addends: &[Column<f32>; 8] = bytemuck::cast_ref(sums);
+        let floors = [self.left, self.addend].map(|element| match element {
+            Element::F32 | Element::Tf32 | Element::Bf16 => f32::MIN_POSITIVE,
+            _ => Format::F16.min_normal(),
+        });
+        let mut is_moderate = all_within(addends.as_flattened(), 100);
+        for group in block {
+            is_moderate &= all_within(&group.left, 50) & all_within(&group.right, 50);
         }
-        let mut totals = [[0.0; 16]; 8];
-        for (n, totals) in totals.iter_mut().enumerate() {
-            *totals = aligned_sum(block, &addends, n);
-        }
-        if !(is_finite & addends.is_finite) {
-            restore_specials(block, &addends, &mut totals);
-        }
-        for (sum, &total) in sums.as_flattened_mut().iter_mut().zip(totals.as_flattened()) {
-            let overflows = total.abs() >= 2.0 * f64::from(power_of_two(127));
-            *sum = if overflows { total as f32 } else { narrow(total, rounding) }
-                .canonical()
-                .to_bits();
+        let totals = if is_moderate {
+            // SAFETY: all terms are finite, and within the normal range of `f32`.
+            unsafe { aligned_sums::<f32>(block, addends, floors) }
+        } else {
+            extreme_sums(block, addends, floors)
+        };
+        // Keeping track of the bits that `f32` drops lets the result be rounded again.
+        const DROPPED: u64 = (1 << 29) - 1;
+        let sticky = if self.result == Element::F16 { DROPPED } else { 0 };
+        for (sums, totals) in sums.iter_mut().zip(&totals) {
+            *sums = each!(m < 16 => {
+                let bits = totals[m].to_bits();
+                let kept = (bits | ((bits & sticky) + sticky)) & !DROPPED;
+                (f64::from_bits(kept) as f32).canonical().to_bits()
+            });
         }
     }
 }
@@ -156,10 +169,11 @@ fn columns(upper: &Lanes<u32>, lower: &Lanes<u32>) -> [Column<u32>; 4] {
     columns
 }
 
+/// The inverse of [`columns`].
 #[inline(always)]
-fn integer(word: u32, shift: usize, element: Element) -> i32 {
-    let sign = i32::from(matches!(element, Element::S4 | Element::S8)) << (element.bits() - 1);
-    ((word >> shift & u32::MAX >> (32 - element.bits())) as i32 ^ sign) - sign
+fn tiles([a, b, c, d]: [&Column<u32>; 4]) -> [Lanes<u32>; 2] {
+    let lines: [[u32; 4]; 16] = each!(m < 16 => [a[m], b[m], c[m], d[m]]);
+    bytemuck::cast(lines)
 }
 
 #[inline(always)]
@@ -174,109 +188,138 @@ fn count_bits(factors: &[Factors], sums: &mut [Column<u32>; 8], xor: bool) {
     }
 }
 
-/// Floats, each a significand below 2 times a power of two.
-#[derive(Clone, Copy)]
-struct Unpacked<const N: usize> {
-    values: [f32; N],
-    significands: [f32; N],
-    exponents: [i32; N],
-    is_finite: bool,
-}
-
-impl<const N: usize> Default for Unpacked<N> {
-    #[inline(always)]
-    fn default() -> Self {
-        Self { values: [0.0; N], significands: [0.0; N], exponents: [0; N], is_finite: false }
-    }
-}
-
-impl<const N: usize> Unpacked<N> {
-    /// Low enough that a zero never sets the alignment.
-    const ZERO_EXPONENT: i32 = -400;
-
-    #[inline(always)]
-    fn unpack(&mut self, words: &[u32], shift: usize, element: Element) {
-        let words = &words[..N];
-        self.values = match element {
-            Element::F32 => each!(i < N => f32::from_bits(words[i])),
-            Element::Tf32 => each!(i < N => Format::TF32.decode(words[i] >> 13)),
-            Element::Bf16 => each!(i < N => Format::BF16.decode(words[i] >> shift)),
-            Element::E4m3 => each!(i < N => Format::E4M3.decode(words[i] >> shift)),
-            Element::E5m2 => each!(i < N => Format::E5M2.decode(words[i] >> shift)),
-            _ => each!(i < N => Format::F16.decode(words[i] >> shift)),
-        };
-        let is_wide = matches!(element, Element::F32 | Element::Tf32 | Element::Bf16);
-        self.unpack_values(if is_wide { f32::MIN_POSITIVE } else { Format::F16.min_normal() });
-    }
-
-    #[inline(always)]
-    fn unpack_values(&mut self, min_normal: f32) {
-        let mut largest = 0;
-        for i in 0..N {
-            let magnitude = self.values[i].abs().to_bits();
-            let exponent = (magnitude.max(min_normal.to_bits()) >> 23) as i32 - 127;
-            let significand = self.values[i] * power_of_two(1 - exponent.min(127)) * 0.5;
-            self.significands[i] = if exponent < 128 { significand } else { 0.0 };
-            self.exponents[i] = if magnitude == 0 { Self::ZERO_EXPONENT } else { exponent };
-            largest = largest.max(exponent);
-        }
-        self.is_finite = largest < 128;
-    }
-}
-
 /// Four terms of each dot product: four columns on the left, and four of each line on the right.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Group {
-    left: Unpacked<64>,
-    right: Unpacked<WARP>,
+    left: [f32; 64],
+    right: Lanes<f32>,
 }
 
-/// Column `n` of the result, before its rounding. Terms that are not finite count as zero.
 #[inline(always)]
-fn aligned_sum(block: &[Group], addends: &Unpacked<128>, n: usize) -> Column<f64> {
-    const FRACTION: i32 = 25;
-    #[inline(always)]
-    fn fixed(significand: f32, below_top: i32) -> i32 {
-        // SAFETY: the significand is finite and below 4, so the product is below 2^27.
-        unsafe { (significand * power_of_two((FRACTION - below_top).max(-8))).to_int_unchecked() }
+fn unpack<const N: usize>(words: &[u32], shift: usize, element: Element) -> [f32; N] {
+    let words = &words[..N];
+    match element {
+        Element::Tf32 => each!(i < N => Format::TF32.decode(words[i] >> 13)),
+        Element::Bf16 => each!(i < N => Format::BF16.decode(words[i] >> shift)),
+        Element::E4m3 => each!(i < N => Format::E4M3.decode(words[i] >> shift)),
+        Element::E5m2 => each!(i < N => Format::E5M2.decode(words[i] >> shift)),
+        _ => each!(i < N => Format::F16.decode(words[i] >> shift)),
     }
-    let mut top: Column<i32> = each!(m < 16 => addends.exponents[16 * n + m]);
-    for Group { left, right } in block {
-        for k in 0..4 {
-            top = each!(m < 16 => top[m].max(left.exponents[16 * k + m] + right.exponents[4 * n + k]));
-        }
-    }
-    // Sixteen products just fit in 32 bits.
-    let mut sums = [0; 16];
-    for Group { left, right } in block {
-        for k in 0..4 {
-            let (significand, exponent) =
-                (right.significands[4 * n + k], right.exponents[4 * n + k]);
-            sums = each!(m < 16 => sums[m] + fixed(
-                left.significands[16 * k + m] * significand,
-                top[m] - left.exponents[16 * k + m] - exponent,
-            ));
-        }
-    }
-    each!(m < 16 => {
-        let addend = fixed(addends.significands[16 * n + m], top[m] - addends.exponents[16 * n + m]);
-        let unit = f64::from_bits(((top[m] - FRACTION + 1023) as u64) << 52);
-        (f64::from(sums[m]) + f64::from(addend)) * unit
-    })
 }
 
-/// Puts in the infinities and NaNs that [`aligned_sum`] left out.
-#[cold]
-fn restore_specials(block: &[Group], addends: &Unpacked<128>, totals: &mut [Column<f64>; 8]) {
-    for (index, total) in totals.as_flattened_mut().iter_mut().enumerate() {
-        let (n, m) = (index / 16, index % 16);
-        let term = |group: &Group, k| {
-            f64::from(group.left.values[16 * k + m]) * f64::from(group.right.values[4 * n + k])
-        };
-        let terms = block.iter().flat_map(|group| (0..4).map(move |k| term(group, k)));
-        let sum = terms.sum::<f64>() + f64::from(addends.values[index]);
-        if !sum.is_finite() {
-            *total = sum;
+/// Whether each value is zero, or within this many powers of two of 1.
+#[inline(always)]
+fn all_within(values: &[f32], powers: i32) -> bool {
+    let (mut least, mut most) = (u32::MAX, 0);
+    for value in values {
+        let magnitude = value.abs().to_bits();
+        (least, most) = (least.min(magnitude.wrapping_sub(1)), most.max(magnitude));
+    }
+    least >= power_of_two(-powers).to_bits() && most < power_of_two(powers).to_bits()
+}
+
+/// The power of two that a value's exponent stands for, which is `floor` if it is subnormal.
+#[inline(always)]
+fn scale_of(value: f32, floor: f32) -> f32 {
+    let power = (value.to_bits() & f32::INFINITY.to_bits()).max(floor.to_bits());
+    f32::from_bits(if value == 0.0 { 0 } else { power })
+}
+
+/// A float in which [`aligned_sums`] can work.
+trait Working: Real + Default + From<f32> + Into<f64> {
+    /// # Safety
+    ///
+    /// It is within the range of the result.
+    unsafe fn truncate(self) -> i32;
+}
+
+macro_rules! working {
+    ($($ty:ty),+) => {$(
+        impl Working for $ty {
+            #[inline(always)]
+            unsafe fn truncate(self) -> i32 {
+                // SAFETY: the caller's promise.
+                unsafe { self.to_int_unchecked() }
+            }
+        }
+    )+};
+}
+
+working!(f32, f64);
+
+/// The results before their rounding. `floors` are the least normal factor and addend.
+///
+/// # Safety
+///
+/// All terms are finite, and 2^26 times further from the ends of the normal range of `T`.
+#[inline(always)]
+unsafe fn aligned_sums<T: Working>(
+    block: &[Group],
+    addends: &[Column<f32>; 8],
+    floors: [f32; 2],
+) -> [Column<f64>; 8] {
+    let wide = T::from;
+    let one = wide(power_of_two(25));
+    let greater = |a: T, b: T| if a > b { a } else { b };
+    let mut tops = [[T::MIN_NORMAL * one; 16]; 8];
+    for (top, addends) in tops.iter_mut().zip(addends) {
+        *top = each!(m < 16 => greater(top[m], wide(scale_of(addends[m], floors[1]))));
+    }
+    for Group { left, right } in block {
+        let left: [T; 64] = each!(i < 64 => wide(scale_of(left[i], floors[0])));
+        let right: Lanes<T> = each!(i < WARP => wide(scale_of(right[i], floors[0])));
+        for (top, b) in tops.iter_mut().zip(right.as_chunks::<4>().0) {
+            let term = |k: usize, m: usize| left[16 * k + m] * b[k];
+            *top = each!(m < 16 => {
+                greater(greater(greater(term(0, m), term(1, m)), greater(term(2, m), term(3, m))), top[m])
+            });
         }
     }
+    let mut totals = [[0.0; 16]; 8];
+    for n in 0..8 {
+        let scales: Column<T> = each!(m < 16 => one / tops[n][m]);
+        // SAFETY: no term reaches four times the top, so it is below 2^27 once scaled.
+        let fixed = |term: T, m: usize| unsafe { (term * scales[m]).truncate() };
+        // Sixteen products just fit in 32 bits.
+        let mut sums = [0; 16];
+        for Group { left, right } in block {
+            let term =
+                |k: usize, m: usize| fixed(wide(left[16 * k + m]) * wide(right[4 * n + k]), m);
+            sums = each!(m < 16 => sums[m] + term(0, m) + term(1, m) + term(2, m) + term(3, m));
+        }
+        totals[n] = each!(m < 16 => {
+            (f64::from(sums[m]) + f64::from(fixed(wide(addends[n][m]), m))) * (tops[n][m] / one).into()
+        });
+    }
+    totals
+}
+
+/// [`aligned_sums`] for numbers of any size, infinities and NaNs.
+#[inline(never)]
+fn extreme_sums(block: &[Group], addends: &[Column<f32>; 8], floors: [f32; 2]) -> [Column<f64>; 8] {
+    let finite = |value: f32| if value.is_finite() { value } else { 0.0 };
+    let finite_block: Vec<_> = block
+        .iter()
+        .map(|group| Group { left: group.left.map(finite), right: group.right.map(finite) })
+        .collect();
+    // SAFETY: all terms are finite, and products of `f32` are far inside the range of `f64`.
+    let mut totals = unsafe {
+        aligned_sums::<f64>(&finite_block, &addends.map(|column| column.map(finite)), floors)
+    };
+    for (n, totals) in totals.iter_mut().enumerate() {
+        let mut sums = addends[n].map(f64::from);
+        for Group { left, right } in block {
+            for k in 0..4 {
+                sums = each!(m < 16 => sums[m] + f64::from(left[16 * k + m]) * f64::from(right[4 * n + k]));
+            }
+        }
+        for (total, sum) in totals.iter_mut().zip(sums) {
+            if !sum.is_finite() {
+                *total = sum;
+            } else if total.abs() < f32::MIN_POSITIVE.into() {
+                *total = narrow(*total, Rounding::Zero).into();
+            }
+        }
+    }
+    totals
 }

@@ -22,9 +22,12 @@ pub trait Real:
     fn abs(self) -> Self;
     fn copysign(self, sign: Self) -> Self;
     fn is_negative(self) -> bool;
-    fn is_odd(self) -> bool;
-    /// The number `steps` representable values further from zero.
-    fn step(self, steps: i32) -> Self;
+    /// The neighbour toward zero if `error` has the other sign, or else the same number.
+    fn truncated(self, error: Self) -> Self;
+    /// The neighbour away from zero if `outward` is set, or else the same number.
+    fn next_if(self, outward: bool) -> Self;
+    /// The number with its last bit set.
+    fn odd(self) -> Self;
     /// The nearest integer, and the one toward zero, below and above.
     fn integers(self) -> [Self; 4];
     /// What the GPU gives in place of a result that is NaN, given the operands by priority.
@@ -63,7 +66,7 @@ pub trait Real:
 }
 
 macro_rules! real {
-    ($ty:ident, $signed:ty, |$operands:ident| $nan:expr) => {
+    ($ty:ident, $word:ty, |$operands:ident| $nan:expr) => {
         impl Real for $ty {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
@@ -85,13 +88,19 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn is_odd(self) -> bool {
-                self.to_bits() & 1 == 1
+            fn truncated(self, error: Self) -> Self {
+                let opposite = (self.to_bits() ^ error.to_bits()) >> (<$word>::BITS - 1);
+                $ty::from_bits(self.to_bits().wrapping_sub(opposite))
             }
 
             #[inline(always)]
-            fn step(self, steps: i32) -> Self {
-                $ty::from_bits(self.to_bits().wrapping_add_signed(steps as $signed))
+            fn next_if(self, outward: bool) -> Self {
+                $ty::from_bits(self.to_bits().wrapping_add(outward.into()))
+            }
+
+            #[inline(always)]
+            fn odd(self) -> Self {
+                $ty::from_bits(self.to_bits() | 1)
             }
 
             #[inline(always)]
@@ -107,8 +116,8 @@ macro_rules! real {
     };
 }
 
-real!(f32, i32, |_operands| 0x7fff_ffff);
-real!(f64, i64, |operands| propagated_nan(operands));
+real!(f32, u32, |_operands| 0x7fff_ffff);
+real!(f64, u64, |operands| propagated_nan(operands));
 
 /// Double precision keeps the sign and payload of an operand that is NaN.
 #[inline(always)]

@@ -31,18 +31,17 @@ impl Rounding {
         (self == Self::Up) & !negative | (self == Self::Down) & negative
     }
 
-    /// Rounds an exact value, given the nearest number and whether the value is above or below it.
+    /// Rounds an exact value, given the nearest number and the sign of what that lacks. An error
+    /// that is NaN counts as none.
     #[inline(always)]
-    pub fn correct<T: Real>(self, nearest: T, above: bool, below: bool) -> T {
-        let negative = nearest.is_negative();
-        let further = i32::from(above & !negative | below & negative);
-        let nearer = i32::from(below & !negative | above & negative);
-        nearest.step(match self {
-            Self::Nearest => 0,
-            Self::Odd => (further - nearer) * i32::from(!nearest.is_odd()),
-            _ if self.is_outward(negative) => further,
-            _ => -nearer,
-        })
+    pub fn correct<T: Real>(self, nearest: T, error: T) -> T {
+        let truncated = nearest.truncated(error);
+        let rounded = match self {
+            Self::Nearest => return nearest,
+            Self::Odd => truncated.odd(),
+            _ => truncated.next_if(self.is_outward(nearest.is_negative())),
+        };
+        if error.abs() > T::ZERO { rounded } else { nearest }
     }
 
     /// Rounds to a whole number.
@@ -89,12 +88,14 @@ pub fn sum<T: Real>(a: T, b: T, rounding: Rounding) -> T {
     // Dekker's error is exact, and is the opposite infinity when finite operands overflow.
     let (large, small) = if a.abs() > b.abs() { (a, b) } else { (b, a) };
     let error = small - (nearest - large);
-    rounding.correct(nearest, error > T::ZERO, error < T::ZERO)
+    rounding.correct(nearest, error)
 }
 
 /// Rounds a value that is exact or was rounded to odd.
 #[inline(always)]
 pub fn narrow(value: f64, rounding: Rounding) -> f32 {
     let nearest = value as f32;
-    rounding.correct(nearest, value > f64::from(nearest), value < f64::from(nearest))
+    // An error is zero or at least 2^-1074, and its sign must survive the trip to `f32`.
+    let error = (value - f64::from(nearest)) * f64::MAX;
+    rounding.correct(nearest, error as f32)
 }
