@@ -122,6 +122,8 @@ pub enum Action {
         window: u32,
         offset: i64,
     },
+    /// `shared address <- matrix descriptor`, which is the same in all lanes.
+    DescribedAddress,
     /// `values <- address`
     Load(Access),
     /// `<- address, values`

@@ -39,7 +39,12 @@ pub fn combine(operation: &str, ty: Type, space: Space) -> Option<Combine> {
         ("add", Type::F32) => {
             typed!(f32, |a, b| (a.flush_if(true) + b.flush_if(true)).flush_if(true).canonical())
         }
-        ("add", Type::F64) => typed!(f64, |a, b| (a + b).or_nan_of([b, a])),
+        ("add", Type::F64) if space == Space::Shared => {
+            typed!(f64, |a, b| (a + b).or_nan_of([a, b]))
+        }
+        ("add", Type::F64) => typed!(f64, |a, b| {
+            [b, a].into_iter().find(|operand| operand.is_nan()).unwrap_or((a + b).canonical())
+        }),
         _ => with_halves!(
             ty,
             H,

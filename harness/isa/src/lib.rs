@@ -14,7 +14,7 @@ mod opcode;
 mod registers;
 
 pub use atomic::{Combine, combine};
-pub use matrix::{Element, Fragment, Matrix, MatrixShape};
+pub use matrix::{Element, Fragment, Matrix, MatrixShape, warpgroup_step};
 pub use registers::{Lanes, Mask, Registers, Row, Simd, Slot, WARP};
 
 use warpcheck_ptx::Type;
@@ -70,5 +70,5 @@ pub fn decode(opcode: &str, operands: &[Shape], simd: Simd) -> Option<Operation>
     if !parts.is_spent() || elements != form.outputs.len() + form.inputs.len() {
         return None;
     }
-    form.into_operation(opcode, &parts)
+    form.into_operation(opcode, operands, simd)
 }

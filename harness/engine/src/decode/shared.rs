@@ -76,6 +76,13 @@ impl SharedLayout {
             .map(|object| object.base)
     }
 
+    /// The address of a packed offset, within the last object that starts no later.
+    pub fn unpack(&self, offset: u32) -> u32 {
+        let packed = |object: &SharedObject| object.base % (1 << PACKED_BITS);
+        let object = self.objects.iter().rfind(|object| packed(object) <= offset);
+        object.map_or(offset, |object| object.base + (offset - packed(object)))
+    }
+
     /// The index of the object nearest to `address`. It may be past the last one.
     #[inline(always)]
     pub fn object_at(&self, address: u32) -> usize {

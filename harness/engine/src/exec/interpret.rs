@@ -206,6 +206,11 @@ impl Exec<'_> {
                     .wrapping_add_signed(offset);
                 self.registers.fill(Class::Wide, op.slots[0], active, address);
             }
+            Action::DescribedAddress => {
+                let descriptor = self.registers.get::<u64>(op.slots[1])[lanes::first(active)];
+                let address = self.grid.kernel.shared.unpack((descriptor as u32 & 0x3fff) << 4);
+                self.registers.fill(Class::Narrow, op.slots[0], active, address.into());
+            }
             Action::AsyncCopy { to, from } => self.start_copy(op, to, from, active)?,
             Action::AsyncCommit => self.commit_copies(active),
             Action::AsyncWait(pending) => self.wait_for_copies(*pending, active)?,

@@ -16,8 +16,8 @@ pub fn decode(op: &mut Opcode) -> Option<Form> {
         ("div", F32) => return quotient(op, mode, full).uniform(ty, 2),
         _ if full => return None,
         (_, F32) => single(op, mode)?,
-        ("rcp", F64) if mode.flush => lift!(op.simd, |a: f64| coarse(1.0 / coarse(a))),
-        ("rsqrt", F64) if mode.flush => lift!(op.simd, |a: f64| coarse(1.0 / coarse(a).sqrt())),
+        ("rcp", F64) if mode.flush => lift!(op.simd, |a: f64| coarse(1.0 / high_word(a))),
+        ("rsqrt", F64) if mode.flush => lift!(op.simd, |a: f64| coarse(1.0 / high_word(a).sqrt())),
         ("rsqrt", F64) => lift!(op.simd, |a: f64| (1.0 / a.sqrt()).or_nan_of([a])),
         ("ex2", _) => with_halves!(ty, H, {
             shared(move |a: H| H::each(|i| exp2(a.0[i]).flush_if(mode.flush)))
@@ -60,9 +60,13 @@ fn quotient(op: &Opcode, mode: Mode, full: bool) -> Meaning {
     })
 }
 
-/// The high word of a number, which is all that the `.ftz.f64` forms read and write.
+/// The `.ftz.f64` forms read and write only this much.
 #[inline(always)]
-fn coarse(value: f64) -> f64 {
-    let bits = if value.is_nan() { u64::MAX >> 1 } else { value.flush_if(true).to_bits() };
-    f64::from_bits(bits >> 32 << 32)
+fn high_word(value: f64) -> f64 {
+    f64::from_bits(value.flush_if(true).to_bits() >> 32 << 32)
+}
+
+#[inline(always)]
+fn coarse(result: f64) -> u64 {
+    if result.is_nan() { 0x7fff_ffff << 32 } else { high_word(result).to_bits() }
 }

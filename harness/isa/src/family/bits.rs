@@ -1,9 +1,8 @@
 //! Counting, finding, extracting and inserting bits.
 
-use warpcheck_ptx::Type::{B32, B64, S32, S64, U32, U64};
+use warpcheck_ptx::Type::{self, B32, B64, S32, S64, U32, U64};
 
-use super::extend;
-use crate::lift::{Form, shared};
+use crate::lift::{Form, Meaning, shared};
 use crate::opcode::Opcode;
 
 pub fn decode(op: &mut Opcode) -> Option<Form> {
@@ -18,10 +17,7 @@ pub fn decode(op: &mut Opcode) -> Option<Form> {
         ("brev", B32 | B64) => {
             with_storage!(ty, T, lift!(simd, |a: T| a.reverse_bits())).uniform(ty, 1)
         }
-        ("bfind", U32 | S32 | U64 | S64) => {
-            let from_top = op.flag("shiftamt").then_some(8 * ty.size() - 1);
-            shared(move |a: u64| find_top(extend(a, ty), from_top)).typed(&[U32], &[ty])
-        }
+        ("bfind", U32 | S32 | U64 | S64) => find_top(op, ty).typed(&[U32], &[ty]),
         ("bfe", _) => with_type!(ty, T = { U32 => u32, S32 => i32, U64 => u64, S64 => i64 }, {
             lift!(simd, |a: T, start: u8, len: u8| {
                 let (start, len) = (u32::from(start), u32::from(len));
@@ -60,10 +56,19 @@ fn width_limit(op: &mut Opcode) -> Option<u32> {
     Some(if op.one_of(&["wrap", "clamp"])? == "wrap" { 31 } else { u32::MAX })
 }
 
-/// The position of the highest bit that differs from the sign, counted down from `top` if given.
-fn find_top(value: i128, top: Option<u32>) -> u32 {
-    let position = (value ^ value >> 127).checked_ilog2();
-    position.map_or(u32::MAX, |position| top.map_or(position, |top| top - position))
+/// Finds the highest bit that differs from the sign, counting from the top under `.shiftamt`.
+fn find_top(op: &mut Opcode, ty: Type) -> Meaning {
+    // `__ffs` uses this one.
+    const UNSIGNED_FROM_TOP: (bool, bool) = (false, true);
+    let how = (ty.is_signed(), op.flag("shiftamt"));
+    with_storage!(ty, T, {
+        lift!(op.simd, how: (bool, bool) = UNSIGNED_FROM_TOP, move |a: T| {
+            let (signed, from_top) = how;
+            let above = if signed && a.cast_signed() < 0 { a.leading_ones() } else { a.leading_zeros() };
+            let position = if from_top { above } else { (T::BITS - 1).wrapping_sub(above) };
+            if above == T::BITS { u32::MAX } else { position }
+        })
+    })
 }
 
 fn extend_low(bits: u32, len: u32, signed: bool) -> u32 {

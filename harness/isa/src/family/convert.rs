@@ -77,11 +77,11 @@ fn widen(value: f32) -> f64 {
 fn shorten(value: f64, mode: Mode) -> f32 {
     let bits = value.to_bits();
     let nan = (bits >> 32) as u32 & 1 << 31 | (bits >> 29) as u32 & !(1 << 31) | 0x7fc << 20;
-    mode.finish(f32::from_bits(if value.is_nan() {
-        nan
-    } else {
-        narrow(value, mode.rounding).to_bits()
-    }))
+    let number = mode.finish_scaled(
+        #[inline(always)]
+        |scale: f32| narrow(value * f64::from(scale), mode.rounding),
+    );
+    f32::from_bits(if value.is_nan() & !mode.saturate { nan } else { number.to_bits() })
 }
 
 fn resize(to: Type, from: Type, simd: Simd) -> Option<Meaning> {
@@ -124,7 +124,7 @@ fn to_integer(to: Type, from: Type, mode: Mode, simd: Simd) -> Option<Meaning> {
         };
     }
     Some(match (to, from) {
-        (S32, F32) => common!(f32, i32, Mode::RZ | Mode::RN | Mode::RM | Mode::RZ_FTZ),
+        (S32, F32) => common!(f32, i32, Mode::RZ | Mode::RN | Mode::RM | Mode::FTZ | Mode::RZ_FTZ),
         (U32, F32) => common!(f32, u32, Mode::RZ | Mode::RZ_FTZ),
         (S64, F32) => common!(f32, i64, Mode::RZ),
         (S32, F64) => common!(f64, i32, Mode::RZ | Mode::RN),
@@ -159,15 +159,16 @@ fn from_integer(to: Type, from: Type, mode: Mode, simd: Simd) -> Option<Meaning>
 
 fn to_whole(to: Type, from: Type, mode: Mode, simd: Simd) -> Meaning {
     macro_rules! common {
-        ($float:ty) => {
-            lift!(simd, mode: Mode = Mode::RN | Mode::RZ | Mode::RM | Mode::RP, move |a: $float| {
+        ($float:ty, $($common:path)|+) => {
+            lift!(simd, mode: Mode = $($common)|+, move |a: $float| {
                 mode.finish(mode.rounding.to_integer(a.flush_if(mode.flush))).or_nan_of([a])
             })
         };
     }
     match (to, from) {
-        (F32, F32) => common!(f32),
-        (F64, F64) => common!(f64),
+        (F32, F32) if mode.flush => common!(f32, Mode::FTZ | Mode::RZ_FTZ | Mode::RM_FTZ),
+        (F32, F32) => common!(f32, Mode::RN | Mode::RZ | Mode::RM | Mode::RP),
+        (F64, F64) => common!(f64, Mode::RN | Mode::RZ | Mode::RM | Mode::RP),
         _ => shared(move |a: u64| {
             float_bits(mode.rounding.to_integer(source(a, from, mode)), to, mode)
         }),
@@ -175,16 +176,32 @@ fn to_whole(to: Type, from: Type, mode: Mode, simd: Simd) -> Meaning {
 }
 
 fn between_floats(op: &mut Opcode, to: Type, from: Type) -> Option<Form> {
-    let (mut mode, simd) = (op.mode(), op.simd);
-    if to == Tf32 && op.flag("rna") {
-        mode.rounding = Rounding::Away;
+    if (to, from) == (Tf32, F32) && op.flag("rna") {
+        const PLAIN: bool = false;
+        let finite = op.flag("satfinite");
+        return lift!(op.simd, finite: bool = PLAIN, move |a: f32| away_to_tf32(a, finite))
+            .typed(&[to], &[from]);
     }
+    let (mode, simd) = (op.mode(), op.simd);
     let is_limited = op.has("relu") || op.has("satfinite");
     if is_limited || !FLOATS.contains(&to) {
         return to_narrow(op, to, from, mode);
     }
     let meaning = match (to, from, mode) {
-        (F32, F32, Mode::SAT) => lift!(simd, |a: f32| a.saturate_if(true)),
+        (F32 | F64, _, Mode::RN) if to == from => copy(to, simd),
+        (F64, F32, Mode::FTZ) => lift!(simd, |a: f32| widen(a.flush_if(true).canonical())),
+        (F16 | Bf16, F64, _) if !mode.saturate => {
+            let format = Format::of(to)?;
+            shared(move |a: f64| match a.is_nan() {
+                true => format.quiet_nan(shorten(a, Mode::RN)).into(),
+                false => float_bits(a, to, mode),
+            })
+        }
+        // The GPU does not flush here, whatever PTX says.
+        (F16, F32, _) if mode != Mode::RN => shared(move |a: f32| float_bits(a.into(), to, mode)),
+        (F32, F32, _) => {
+            lift!(simd, mode: Mode = Mode::SAT | Mode::SAT_FTZ, move |a: f32| mode.finish(a).canonical())
+        }
         (F32, F64, _) => {
             lift!(simd, mode: Mode = Mode::RN | Mode::FTZ, move |a: f64| shorten(a, mode))
         }
@@ -201,6 +218,14 @@ fn between_floats(op: &mut Opcode, to: Type, from: Type) -> Option<Form> {
     meaning.typed(&[to], &[from])
 }
 
+/// ptxas does this with integers, which makes numbers of some NaNs.
+#[inline(always)]
+fn away_to_tf32(value: f32, finite: bool) -> u32 {
+    const ULP: u32 = 1 << 13;
+    let rounded = (value.to_bits() + if value.is_finite() { ULP / 2 } else { 0 }) & !(ULP - 1);
+    if finite && !f32::from_bits(rounded).is_finite() { rounded - ULP } else { rounded }
+}
+
 /// A conversion to a format that is narrower than `f32`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Narrowing {
@@ -214,7 +239,6 @@ impl Narrowing {
     const F16: Self =
         Self { format: Format::F16, rounding: Rounding::Nearest, relu: false, finite: false };
     const BF16: Self = Self { format: Format::BF16, ..Self::F16 };
-    const TF32: Self = Self { format: Format::TF32, rounding: Rounding::Away, ..Self::F16 };
     const E4M3: Self = Self { format: Format::E4M3, finite: true, ..Self::F16 };
     const E5M2: Self = Self { format: Format::E5M2, finite: true, ..Self::F16 };
 
@@ -240,9 +264,7 @@ fn to_narrow(op: &mut Opcode, to: Type, from: Type, mode: Mode) -> Option<Form> 
     };
     let meaning = match (to, from) {
         (F16 | Bf16, F32) => shared(move |a: f32| how.one(a)),
-        (Tf32, F32) => {
-            lift!(simd, how: Narrowing = Narrowing::TF32, move |a: f32| how.one(a) << 13)
-        }
+        (Tf32, F32) => shared(move |a: f32| how.one(a) << 13),
         (F16x2 | Bf16x2 | E4m3x2 | E5m2x2, F32) => {
             let meaning = match how {
                 Narrowing::F16 => lift!(simd, |a: f32, b: f32| lift::Halves::<false, 2>([b, a])),

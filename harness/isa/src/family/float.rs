@@ -55,9 +55,14 @@ fn single(op: &mut Opcode) -> Option<Meaning> {
     let (mode, simd) = (op.mode(), op.simd);
     // CUDA's `expf` and `roundf` use these directed roundings.
     Some(match (op.name, mode) {
-        ("add", Mode::RZ) => lift!(simd, |a: f32, b: f32| add(a, b, b, Mode::RZ)),
-        ("fma", Mode::RZ) => lift!(simd, |a: f32, b: f32, c: f32| fused(a, b, c, Mode::RZ)),
-        ("fma", Mode::RM) => lift!(simd, |a: f32, b: f32, c: f32| fused(a, b, c, Mode::RM)),
+        ("add", Mode::RZ | Mode::RZ_FTZ) => {
+            lift!(simd, mode: Mode = Mode::RZ | Mode::RZ_FTZ, move |a: f32, b: f32| add(a, b, b, mode))
+        }
+        ("fma", Mode::RZ | Mode::RM | Mode::RM_FTZ) => lift!(
+            simd,
+            mode: Mode = Mode::RZ | Mode::RM | Mode::RM_FTZ,
+            move |a: f32, b: f32, c: f32| fused(a, b, c, mode)
+        ),
         _ => either_precision!(op, mode, f32, Mode::RN | Mode::FTZ),
     })
 }
@@ -116,26 +121,39 @@ fn add<T: Real>(a: T, b: T, written: T, mode: Mode) -> T {
 
 #[inline(always)]
 fn multiply<T: Rounded>(a: T, b: T, mode: Mode) -> T {
-    let result = a.flush_if(mode.flush).product(b.flush_if(mode.flush), mode.rounding);
-    mode.finish(result).or_nan_of([b, a])
+    let (x, y) = (a.flush_if(mode.flush), b.flush_if(mode.flush));
+    mode.finish_scaled(
+        #[inline(always)]
+        |scale| (x * scale).product(y, mode.rounding),
+    )
+    .or_nan_of([b, a])
 }
 
 #[inline(always)]
 pub fn fused<T: Rounded>(a: T, b: T, c: T, mode: Mode) -> T {
-    let result =
-        a.flush_if(mode.flush).fused(b.flush_if(mode.flush), c.flush_if(mode.flush), mode.rounding);
-    mode.finish(result).or_nan_of([b, c, a])
+    let (x, y, z) = (a.flush_if(mode.flush), b.flush_if(mode.flush), c.flush_if(mode.flush));
+    mode.finish_scaled(
+        #[inline(always)]
+        |scale| (x * scale).fused(y, z * scale, mode.rounding),
+    )
+    .or_nan_of([b, c, a])
 }
 
 #[inline(always)]
 pub fn divide<T: Rounded>(a: T, b: T, mode: Mode) -> T {
-    let result = a.flush_if(mode.flush).quotient(b.flush_if(mode.flush), mode.rounding);
-    mode.finish(result).or_nan_of([a, b])
+    let (x, y) = (a.flush_if(mode.flush), b.flush_if(mode.flush));
+    mode.finish_scaled(
+        #[inline(always)]
+        |scale| (x * scale).quotient(y, mode.rounding),
+    )
+    .or_nan_of([a, b])
 }
 
 #[inline(always)]
 pub fn root<T: Rounded>(a: T, mode: Mode) -> T {
-    a.flush_if(mode.flush).root(mode.rounding).or_nan_of([a])
+    // Given the root of a negative number, the optimizer would keep the host's NaN.
+    let x = a.flush_if(mode.flush);
+    if x >= T::ZERO { x.abs().root(mode.rounding).copysign(x) } else { T::NAN.or_nan_of([a]) }
 }
 
 /// The operations that each precision rounds in its own way.

@@ -30,8 +30,9 @@ impl Modifiers {
 
     #[inline(always)]
     fn result(self, value: f32, format: Format) -> f32 {
-        let rounded = format.decode(format.encode(value, Rounding::Nearest));
-        let value = if self.flush { self.operand(rounded, format) } else { value };
+        // The GPU rounds as if exponents had no limit, and then flushes. Only `f16` has `.ftz`.
+        let least = format.min_normal() * (1.0 - f32::EPSILON * 2048.0);
+        let value = if self.flush { value.flush_below(least) } else { value };
         relu_if(value.saturate_if(self.saturate), self.relu)
     }
 }

@@ -28,10 +28,14 @@ pub fn decode(op: &mut Opcode) -> Option<Form> {
             with_type!(ty, T = { S16 => i16, S32 => i32, S64 => i64 }, lift!(simd, |a: T| a.wrapping_abs())),
             1,
         ),
-        "sad" => {
-            let distance = move |a, b| extend(a, ty).abs_diff(extend(b, ty)) as u64;
-            (shared(move |a: u64, b: u64, c: u64| distance(a, b).wrapping_add(c)), 3)
-        }
+        "sad" => (
+            with_integer!(
+                ty,
+                T,
+                lift!(simd, |a: T, b: T, c: T| c.wrapping_add(a.abs_diff(b) as T))
+            ),
+            3,
+        ),
         _ => return None,
     };
     meaning.uniform(ty, inputs)

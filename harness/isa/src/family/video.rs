@@ -133,6 +133,10 @@ pub fn decode(op: &mut Opcode) -> Option<Form> {
     let types = [if name == "vset" { U32 } else { word()? }, word()?, word()?];
     let video =
         Video { primary, fields, types, saturates: op.flag("sat"), accumulates: op.flag("add") };
+    if video.saturates && fields == 1 && types[0] == U32 {
+        // ptxas leaves out the upper limit that PTX describes, so neither result can be relied on.
+        return None;
+    }
     let inputs = [types[1], types[2], types[0]];
     lift!(op.simd, video: Video = Video::DISTANCES | Video::TOTAL_DISTANCE, move |a: u32, b: u32, c: u32| {
         video.apply(a, b, c)

@@ -16,8 +16,7 @@ use vectors::{Kernel, Vectors, compile};
 
 use warpcheck_ptx::Type;
 
-use crate::opcode::Opcode;
-use crate::{Carry, Compute, Lanes, Mask, Operation, Registers, Simd, Slot, WARP};
+use crate::{Carry, Compute, Lanes, Mask, Operation, Registers, Shape, Simd, Slot, WARP};
 
 /// Specializes a closure. In the second form the closure may use `$setting`: it is specialized for
 /// each of the common values, and shared for the others.
@@ -122,10 +121,10 @@ impl Meaning {
 }
 
 impl Form {
-    pub fn into_operation(self, opcode: &str, op: &Opcode) -> Option<Operation> {
+    pub fn into_operation(self, opcode: &str, operands: &[Shape], simd: Simd) -> Option<Operation> {
         let Self { meaning, outputs, inputs, carry } = self;
         let whole_warp = matches!(meaning, Meaning::WholeWarp(_));
-        let key = || (opcode.to_owned(), op.operands.to_vec(), whole_warp.then_some(op.simd));
+        let key = || (opcode.to_owned(), operands.to_vec(), whole_warp.then_some(simd));
         let compute = match meaning {
             Meaning::Specialized(compute) => compute,
             Meaning::Shared(meaning) => shared::intern(

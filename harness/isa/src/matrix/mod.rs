@@ -1,5 +1,21 @@
 //! `mma`, `wmma.mma` and `movmatrix`.
 
+/// Evaluates an expression for each index of an array. Unlike `from_fn`, it always vectorizes.
+macro_rules! each {
+    ($index:ident < $len:expr => $value:expr) => {{
+        let mut array = [Default::default(); $len];
+        let mut $index = 0;
+        while $index < $len {
+            array[$index] = $value;
+            $index += 1;
+        }
+        // Or else the optimizer vectorizes a loop around this one, with gathers.
+        std::hint::black_box(());
+        array
+    }};
+}
+
+mod floats;
 mod fragment;
 mod product;
 
@@ -12,7 +28,8 @@ use warpcheck_ptx::Type;
 use crate::lift::{Closure, Form, Meaning, vectorized};
 use crate::number::{Mode, Rounding};
 use crate::opcode::Opcode;
-use crate::{Lanes, Simd, WARP};
+use crate::{Lanes, Operation, Simd, WARP};
+use floats::Order;
 use product::{Product, Sum};
 
 pub fn decode(op: &mut Opcode) -> Option<Form> {
@@ -35,6 +52,26 @@ pub fn decode(op: &mut Opcode) -> Option<Form> {
         }
         _ => by_tiles(fragments, sizes, take_sum(op, fragments[1].element)?, op.simd),
     };
+    typed(closure, fragments, sizes)
+}
+
+/// What each warp does for each eight columns of a `wgmma` with these types of D, A and B. Its
+/// operands are those of an `mma` of 16 by 8, with four registers of A and two of B.
+pub fn warpgroup_step([d, a, b]: [Element; 3], saturate: bool, simd: Simd) -> Option<Operation> {
+    let fragments = fragments(MatrixShape { m: 16, n: 8, k: 256 / a.bits() }, [d, a, b, d])?;
+    let sum = match a {
+        Element::F64 => return None,
+        Element::B1 => Sum::Bits { xor: false },
+        Element::E4m3 | Element::E5m2 => Sum::Float(Order::Coarse),
+        _ if d == Element::S32 => Sum::Integer { saturate },
+        _ => Sum::Float(Order::Together),
+    };
+    let sizes = fragments.map(Fragment::registers);
+    let name = format!("wgmma {d:?} {a:?} {b:?} {saturate}");
+    typed(by_tiles(fragments, sizes, sum, simd), fragments, sizes)?.into_operation(&name, &[], simd)
+}
+
+fn typed(closure: Closure, fragments: [Fragment; 4], sizes: [usize; 4]) -> Option<Form> {
     let types = |operand: usize| vec![fragments[operand].element.register(); sizes[operand]];
     Meaning::WholeWarp(closure).typed(&types(0), &[types(1), types(2), types(3)].concat())
 }
@@ -89,7 +126,9 @@ fn take_sum(op: &mut Opcode, input: Element) -> Option<Sum> {
         Element::B1 => {
             Sum::Bits { xor: op.one_of(&["popc"]).and(op.one_of(&["and", "xor"]))? == "xor" }
         }
-        _ if input.format().is_some() => Sum::Float,
+        Element::E4m3 | Element::E5m2 => Sum::Float(Order::ByHalf),
+        Element::Tf32 if op.name == "wmma" => Sum::Float(Order::ByTile),
+        Element::F16 | Element::Bf16 | Element::Tf32 => Sum::Float(Order::Together),
         _ => Sum::Integer { saturate: op.flag("satfinite") },
     })
 }

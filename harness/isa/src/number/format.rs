@@ -72,6 +72,12 @@ impl Format {
         if value.abs() > largest { largest.copysign(value) } else { value }
     }
 
+    /// The bits of a NaN with the sign of `nan`, which is quiet, and the top of its payload.
+    pub fn quiet_nan(self, nan: f32) -> u32 {
+        nan.to_bits() >> 31 << (self.bits() - 1)
+            | nan.to_bits() >> (23 - self.fraction_bits) & self.nan()
+    }
+
     /// The value of the low bits.
     #[inline(always)]
     pub fn decode(self, bits: u32) -> f32 {
@@ -99,7 +105,6 @@ impl Format {
         let (outward, half) = (rounding.is_outward(value.is_sign_negative()), 1 << (dropped - 1));
         let (increment, may_overflow) = match rounding {
             Rounding::Nearest => (half - 1 + (rebiased >> dropped & 1), true),
-            Rounding::Away => (half, true),
             _ => (if outward { 2 * half - 1 } else { 0 }, outward),
         };
         let limit = self.overflow() - u32::from(!may_overflow & value.is_finite());

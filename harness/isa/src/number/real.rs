@@ -18,6 +18,7 @@ pub trait Real:
     const ZERO: Self;
     const ONE: Self;
     const MIN_NORMAL: Self;
+    const NAN: Self;
 
     fn abs(self) -> Self;
     fn copysign(self, sign: Self) -> Self;
@@ -71,6 +72,7 @@ macro_rules! real {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
             const MIN_NORMAL: Self = $ty::MIN_POSITIVE;
+            const NAN: Self = $ty::NAN;
 
             #[inline(always)]
             fn abs(self) -> Self {

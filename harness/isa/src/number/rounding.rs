@@ -8,8 +8,6 @@ pub enum Rounding {
     Zero,
     Down,
     Up,
-    /// To nearest, with ties away from zero. Only [`Format`](super::Format) has it.
-    Away,
     /// To the odd neighbour. Rounding the result again, to a narrower format, is as rounding once.
     Odd,
 }
@@ -71,9 +69,21 @@ impl Mode {
     pub const RP: Self = Self { rounding: Rounding::Up, ..Self::RN };
     pub const FTZ: Self = Self { flush: true, ..Self::RN };
     pub const RZ_FTZ: Self = Self { flush: true, ..Self::RZ };
+    pub const RM_FTZ: Self = Self { flush: true, ..Self::RM };
     pub const SAT: Self = Self { saturate: true, ..Self::RN };
+    pub const SAT_FTZ: Self = Self { flush: true, ..Self::SAT };
 
-    /// Applies `.ftz` and `.sat` to a rounded result.
+    /// Applies `.ftz` and `.sat` to `result(1)`. The GPU rounds as if exponents had no limit, and
+    /// then flushes. `result(2)` is twice as large, so it shows what that rounding gives.
+    #[inline(always)]
+    pub fn finish_scaled<T: Real>(self, result: impl Fn(T) -> T) -> T {
+        let two = T::ONE + T::ONE;
+        let is_tiny = self.flush && result(two).abs() < two * T::MIN_NORMAL;
+        let result = result(T::ONE);
+        (if is_tiny { T::ZERO.copysign(result) } else { result }).saturate_if(self.saturate)
+    }
+
+    /// The same for a result that is exact wherever it is tiny.
     #[inline(always)]
     pub fn finish<T: Real>(self, result: T) -> T {
         result.flush_if(self.flush).saturate_if(self.saturate)

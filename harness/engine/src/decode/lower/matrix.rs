@@ -12,7 +12,7 @@ use crate::decode::leaves;
 use crate::lanes;
 
 /// Words in a row of eight 16-bit elements.
-const WORDS: usize = 4;
+pub const WORDS: usize = 4;
 
 /// `fragments <- the words of each lane's row`
 unsafe fn rows_to_fragments(registers: Registers, slots: &[Slot], _: Mask) {
@@ -81,7 +81,17 @@ impl Lowerer<'_, '_> {
         let (access, base, transposed) = self.matrix_rows(modifiers, address, fragments.len())?;
         let words = [(); WORDS].map(|()| self.temporary(Class::Narrow));
         self.access_rows(fragments.len(), Action::Load(access), &words, &[base]);
-        self.emit(Action::Compute(rows_to_fragments), &fragments, &words);
+        self.deal_rows(&fragments, &words, transposed)
+    }
+
+    /// Fills fragments from the row that each lane has loaded.
+    pub(super) fn deal_rows(
+        &mut self,
+        fragments: &[Slot],
+        words: &[Slot],
+        transposed: bool,
+    ) -> Option<()> {
+        self.emit(Action::Compute(rows_to_fragments), fragments, words);
         fragments
             .iter()
             .filter(|_| transposed)

@@ -11,6 +11,8 @@ mod modifiers;
 mod operands;
 mod special;
 mod sync;
+mod tensor;
+mod warpgroup;
 
 use rustc_hash::FxHashSet;
 use warpcheck_isa::{Operation, Shape, Slot};
@@ -153,6 +155,10 @@ impl<'m> Lowerer<'_, 'm> {
             "elect" => self.converged(|this| this.elect(operands)),
             "ldmatrix" => self.converged(|this| this.load_matrix(modifiers, operands)),
             "stmatrix" => self.converged(|this| this.store_matrix(modifiers, operands)),
+            "wmma" if !instruction.opcode.starts_with("wmma.mma.") => {
+                self.converged(|this| this.wmma_transfer(modifiers, operands))
+            }
+            "wgmma" => self.converged(|this| this.wgmma(modifiers, operands)),
             "activemask" => self.active_mask(operands),
             "nanosleep" => self.emit(Action::Sleep, &[], &[]),
             // Hints, which change nothing that a program can see.
