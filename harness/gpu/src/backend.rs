@@ -184,9 +184,11 @@ impl Batch<'_> {
     }
 }
 
+/// What the host did after a read may not suit another run, in which atomics came in another order.
 fn is_worth_mirroring(run: &Run, outcome: &Outcome) -> bool {
     let is_clean = outcome.buffers.is_some() && outcome.findings.is_empty();
     is_clean
         && !run.partial
+        && run.earlier.is_none()
         && run.plan.buffers.iter().map(Buffer::size).sum::<u64>() <= MIRRORED_BYTES
 }

@@ -9,7 +9,7 @@ use warpcheck_ptx::Symbol;
 
 use crate::Device;
 use crate::link::{PATIENCE, Silence};
-use crate::protocol::{DriverError, Failure, WINDOW};
+use crate::protocol::{DriverError, Failure, UNSUPPORTED_PTX_VERSION, WINDOW};
 use crate::round::{Halt, Trouble};
 use crate::unit::{Unit, named_symbol};
 
@@ -20,7 +20,6 @@ const MAX_BUFFER: u64 = WINDOW - (4 << 30);
 const MAX_BUFFERS: usize = 1024;
 
 const OUT_OF_MEMORY: u32 = 2;
-const UNSUPPORTED_PTX_VERSION: u32 = 222;
 const ILLEGAL_ADDRESS: u32 = 700;
 const ASSERT: u32 = 710;
 
@@ -151,13 +150,13 @@ impl Context<'_> {
     fn blameless(&self, trouble: &Trouble) -> Stop {
         Stop::Unchecked(match trouble {
             Trouble::Unavailable(why) => why.to_string(),
-            Trouble::Failed(Failure::Rejected(error, _))
+            Trouble::Failed(Failure::Rejected(error, log))
                 if error.code == UNSUPPORTED_PTX_VERSION =>
             {
                 let (driver, (major, minor)) = (&self.device.driver, self.program.module.version);
                 format!(
                     "the driver, which is for CUDA {driver}, is too old for PTX {major}.{minor}: \
-                     update it, or use a compiler no newer than {driver}"
+                     update it, or use a compiler no newer than {driver}\n{log}"
                 )
             }
             Trouble::Failed(Failure::Rejected(error, log)) => {

@@ -128,6 +128,8 @@ pub(crate) enum Failure {
     Unable(String, DriverError),
 }
 
+pub(crate) const UNSUPPORTED_PTX_VERSION: u32 = 222;
+
 /// A `CUresult`, with the driver's words for it.
 #[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 #[error("error {code}, {text}")]

@@ -25,6 +25,8 @@ pub(super) struct Context {
     /// The device's address for each lane that has been pinned.
     lanes: [Option<CUdeviceptr>; LANES],
     has_heap: bool,
+    /// The CUDA version of the driver, such as 13000.
+    version: i32,
 }
 
 impl Context {
@@ -57,16 +59,17 @@ impl Context {
             modules: HashMap::new(),
             lanes: [None; LANES],
             has_heap: false,
+            version,
         };
         Ok((device, context))
     }
 
-    pub fn load(&mut self, key: u64, ptx: String, uses_heap: bool) -> Result<(), Failure> {
+    pub fn load(&mut self, key: u64, ptx: &str, uses_heap: bool) -> Result<(), Failure> {
         if uses_heap && !std::mem::replace(&mut self.has_heap, true) {
             ctx::set_limit(CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE, HEAP_BYTES)
                 .map_err(unable("reserve the device heap"))?;
         }
-        self.modules.insert(key, Module::load(ptx)?);
+        self.modules.insert(key, Module::load(ptx, self.version)?);
         Ok(())
     }
 

@@ -62,7 +62,7 @@ fn serve(mut socket: &UnixStream, staging: File) -> io::Result<()> {
     loop {
         let reply: Reply = match protocol::receive(socket)? {
             Command::Load { module, ptx, uses_heap } => {
-                context.load(module, ptx, uses_heap).map(|()| Timing::default())
+                context.load(module, &ptx, uses_heap).map(|()| Timing::default())
             }
             Command::Unload { module } => context.unload(module).map(|()| Timing::default()),
             Command::Run(script) => context.run(script),

@@ -9,7 +9,7 @@ use cudarc::driver::sys::{
     self, CUdeviceptr, CUfunction, CUjit_option, CUmodule, CUresult, CUstream,
 };
 
-use crate::protocol::Failure;
+use crate::protocol::{Failure, UNSUPPORTED_PTX_VERSION};
 
 const LOG_BYTES: usize = 4096;
 
@@ -27,9 +27,30 @@ pub(super) struct Variable {
 }
 
 impl Module {
-    pub fn load(ptx: String) -> Result<Self, Failure> {
+    /// Loads PTX on a driver for this CUDA version, such as 13000.
+    ///
+    /// Compilers stamp their own version on PTX that uses nothing new, so a version that the driver
+    /// does not know is lowered. The driver still refuses any instruction that it lacks.
+    pub fn load(ptx: &str, driver: i32) -> Result<Self, Failure> {
+        let too_new = match Self::load_text(ptx) {
+            Err(Failure::Rejected(error, _)) if error.code == UNSUPPORTED_PTX_VERSION => error,
+            loaded => return loaded,
+        };
+        // CUDA 13.1 brought PTX 9.1, but some releases brought no new version.
+        let (major, minor) = (driver / 1000 - 4, driver % 1000 / 10);
+        for minor in (0..=minor).rev() {
+            match Self::load_text(&with_version(ptx, &format!("{major}.{minor}"))) {
+                Err(Failure::Rejected(error, _)) if error.code == UNSUPPORTED_PTX_VERSION => {}
+                Err(Failure::Rejected(_, log)) => return Err(Failure::Rejected(too_new, log)),
+                loaded => return loaded,
+            }
+        }
+        Err(Failure::Rejected(too_new, String::new()))
+    }
+
+    fn load_text(ptx: &str) -> Result<Self, Failure> {
         use CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-        let (ptx, mut handle, mut log) = (c_string(&ptx), ptr::null_mut(), [0u8; LOG_BYTES]);
+        let (ptx, mut handle, mut log) = (c_string(ptx), ptr::null_mut(), [0u8; LOG_BYTES]);
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: [*mut c_void; 2] =
             [log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES - 1)];
@@ -82,6 +103,19 @@ impl Module {
         self.variables.insert(name.to_owned(), variable);
         Ok(Some(variable))
     }
+}
+
+/// Replaces the number after each `.version`: a comment may come before the directive.
+fn with_version(ptx: &str, version: &str) -> String {
+    let mut parts = ptx.split(".version");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| {
+        let number = part.trim_start_matches([' ', '\t']);
+        match number.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.') {
+            rest if rest.len() < number.len() => format!("{text}.version {version}{rest}"),
+            _ => format!("{text}.version{part}"),
+        }
+    })
 }
 
 fn c_string(text: &str) -> CString {

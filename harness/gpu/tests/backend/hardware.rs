@@ -9,6 +9,7 @@ use crate::plans::{Draft, PROGRAM, blame, contents, gpu, pointer, value};
 crate::tests![
     faults_have_their_kinds,
     templates_are_instantiated,
+    a_newer_version_that_uses_nothing_new_runs,
     shared_memory_may_pass_48_kib,
     a_cooperative_grid_synchronizes,
     recursion_faults_where_its_frames_pass_the_limit,
@@ -48,6 +49,11 @@ fn templates_are_instantiated() {
     assert_eq!(outcome.buffers.unwrap()[0].elements::<i32>(), [3]);
 }
 
+fn a_newer_version_that_uses_nothing_new_runs() {
+    let outcome = run_edited(|text| text.replacen(".version ", ".version 9", 1));
+    assert_eq!(outcome.buffers.unwrap()[0].elements::<i32>(), [3]);
+}
+
 fn a_large_module_runs_with_only_the_kernels_wanted() {
     let padding = "// padding\n".repeat(30_000);
     let outcome = run_edited(|text| format!("{text}{padding}.entry bad() {{ no.such.thing; }}"));
@@ -56,9 +62,10 @@ fn a_large_module_runs_with_only_the_kernels_wanted() {
 
 fn ptx_that_the_driver_refuses_is_unchecked() {
     let why = |outcome: Outcome| outcome.unchecked.unwrap().to_string();
-    let newer = why(run_edited(|text| text.replacen(".version ", ".version 9", 1)));
+    let invalid = |text: &str| text.replacen("ret;", "no.such.thing;", 1);
+    let newer = why(run_edited(|text| invalid(text).replacen(".version ", ".version 9", 1)));
     assert!(newer.contains("is too old for PTX 9"), "{newer}");
-    let invalid = why(run_edited(|text| text.replacen("ret;", "no.such.thing;", 1)));
+    let invalid = why(run_edited(invalid));
     assert!(invalid.contains("Not a name of any known instruction"), "{invalid}");
 }
 
