@@ -41,6 +41,8 @@ pub(crate) enum Token {
     String,
     #[regex(r"[-+*/%&|^~!<>=?:;,@(){}\[\]]|<<|>>|<=|>=|==|!=|&&|\|\|")]
     Punctuation,
+    /// Also a comment that is never closed.
+    #[token("/*")]
     Invalid,
     End,
 }
@@ -133,7 +135,9 @@ impl<'a> Cursor<'a> {
         let mut depth = 1u32;
         while depth > 0 {
             match self.text {
-                _ if self.token == Token::End => return Err(self.expected(&format!("`{close}`"))),
+                _ if matches!(self.token, Token::End | Token::Invalid) => {
+                    return Err(self.expected(&format!("`{close}`")));
+                }
                 text if text == close => depth -= 1,
                 text if text == open => depth += 1,
                 _ => {}

@@ -186,6 +186,7 @@ fn a_short_file_cannot_ask_for_much() {
     assert_eq!(module(".global .u8 a[1 << 40] = {1};").variables[0].initializer, [1]);
     assert!(error(".global .u8 a[1 << 40][1 << 40];").contains("larger than any memory"));
     assert!(error(".global .u8 a[2][1 << 40] = {{1}, {1}};").contains("expands to more"));
+    assert!(error(&format!(".pragma {}", "/* ".repeat(100_000))).ends_with("found `/*`"));
     let nests = [(".entry k() ", "{"), (".entry k() { a ", "{"), (".global .u8 a = ", "{")];
     let expressions = ["(", "-", "1?"].map(|open| (".global .u8 a = ", open));
     for (start, open) in nests.into_iter().chain(expressions) {
