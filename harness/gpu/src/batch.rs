@@ -3,6 +3,7 @@
 //! Plans go in waves. A wave's buffers, each in its own slot, are uploaded together and
 //! downloaded together, so a small plan costs little more than its launches.
 
+use std::iter::zip;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use std::time::Duration;
 use warpcheck_core::{Bytes, Outcome, Plan, Step};
 use warpcheck_ptx::VariableId;
 
-use crate::faults::{self, Stop};
+use crate::faults;
 use crate::image::{Download, Image, Source, Variant};
 use crate::layout::Layout;
 use crate::pool::Pool;
@@ -101,39 +102,46 @@ impl Batch<'_> {
         }
         while !pending.is_empty() {
             let waves = self.next_round(runs, &mut pending);
-            let placed = || waves.iter().flatten();
+            let round: Vec<&Placed> = waves.iter().flatten().collect();
             match self.run_round(&waves) {
                 Ok(returned) => {
-                    placed().zip(returned).for_each(|(it, back)| ended[it.index] = Some(Ok(back)));
+                    zip(round, returned).for_each(|(it, back)| ended[it.index] = Some(Ok(back)));
                 }
-                Err(halt) => {
-                    let culprit = halt.launch.and_then(|launch| owner_of(placed(), launch));
-                    if self.stops_early {
-                        pending.clear();
-                    }
-                    for it in placed().rev() {
-                        match culprit {
-                            Some((index, _)) if index < it.index && self.stops_early => {}
-                            Some((index, _)) if index != it.index => pending.push(it.index),
-                            _ => ended[it.index] = Some(Err(self.blame(&halt, it.run, culprit))),
-                        }
-                    }
-                }
+                Err(halt) => self.recover(&halt, &round, &mut ended, &mut pending),
             }
         }
         ended.into_iter().map_while(|ended| ended).collect()
     }
 
-    fn blame(&self, halt: &Halt, run: &Run, culprit: Option<(usize, usize)>) -> Box<Outcome> {
-        let context = faults::Context {
-            device: &self.pool.device,
-            program: &self.unit.program,
-            plan: run.plan,
-            launch: culprit.map(|(_, launch)| launch),
-            deadline: self.deadline,
-        };
-        let stop: Stop = context.explain(halt);
-        stop.outcome(halt.printed.clone())
+    /// Ends the run that halted a round, and queues the others again. If none did, it ends them all.
+    fn recover(
+        &self,
+        halt: &Halt,
+        round: &[&Placed],
+        ended: &mut [Option<Ended>],
+        pending: &mut Vec<usize>,
+    ) {
+        let culprit = halt.launch.and_then(|launch| owner_of(round, launch));
+        if self.stops_early {
+            pending.clear();
+        }
+        for &&Placed { index, run, .. } in round.iter().rev() {
+            match culprit {
+                Some((guilty, _)) if guilty < index && self.stops_early => {}
+                Some((guilty, _)) if guilty != index => pending.push(index),
+                _ => {
+                    let launch = culprit.map(|(_, launch)| launch);
+                    ended[index] = Some(Err(self.explain(halt, run.plan, launch)));
+                }
+            }
+        }
+    }
+
+    /// The outcome of a plan that halted in this one of its launches, or in none.
+    pub fn explain(&self, halt: &Halt, plan: &Plan, launch: Option<usize>) -> Box<Outcome> {
+        let (device, program) = (&self.pool.device, &*self.unit.program);
+        let context = faults::Context { device, program, plan, launch, deadline: self.deadline };
+        context.explain(halt).outcome(halt.printed.clone())
     }
 
     /// Takes as many runs as can share a round, in waves.
@@ -244,9 +252,6 @@ struct Receipt {
 }
 
 /// The run that has a round's `launch`th launch, and that launch's position in its plan.
-fn owner_of<'a>(
-    round: impl Iterator<Item = &'a Placed<'a>>,
-    launch: usize,
-) -> Option<(usize, usize)> {
-    round.flat_map(|placed| placed.run.launches().map(|at| (placed.index, at))).nth(launch)
+fn owner_of(round: &[&Placed], launch: usize) -> Option<(usize, usize)> {
+    round.iter().flat_map(|placed| placed.run.launches().map(|at| (placed.index, at))).nth(launch)
 }

@@ -242,11 +242,13 @@ fn flatten(
 
 /// Says when one launch has run past `deadline`, or anything else past [`PATIENCE`].
 fn watchdog(running: impl Fn() -> Option<usize>, deadline: Duration) -> impl FnMut() -> bool {
-    let mut seen = None;
+    /// A longer gap between calls means that the processes were suspended, which does not count.
+    const LONGEST_GAP: Duration = Duration::from_secs(1);
+    let (mut launch, mut spent, mut last_call) = (None, Duration::ZERO, None::<Instant>);
     move || {
-        let now = running();
-        let (_, since) =
-            *seen.insert(seen.filter(|&(it, _)| it == now).unwrap_or((now, Instant::now())));
-        since.elapsed() > if now.is_some() { deadline } else { PATIENCE }
+        let gap = last_call.replace(Instant::now()).map_or(Duration::ZERO, |at| at.elapsed());
+        let earlier = std::mem::replace(&mut launch, running());
+        spent = if launch == earlier { spent + gap.min(LONGEST_GAP) } else { Duration::ZERO };
+        spent > if launch.is_some() { deadline } else { PATIENCE }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use warpcheck_core::{Contents, Outcome, Plan, Program, Request, Role};
 
 use crate::batch::Batch;
-use crate::faults::{self, Context};
+use crate::faults;
 use crate::image::Variant;
 use crate::layout::Layout;
 use crate::protocol::Script;
@@ -22,15 +22,11 @@ impl Gpu {
         plan: &Plan,
         request: &Request,
     ) -> Result<Timing, Box<Outcome>> {
-        let (device, deadline) = (self.device(), request.deadline);
-        let batch = self.batch(program, &[plan], deadline);
-        if let Some(stop) = faults::refuse(device, batch.unit, plan) {
+        let batch = self.batch(program, &[plan], request.deadline);
+        if let Some(stop) = faults::refuse(&batch.pool.device, batch.unit, plan) {
             return Err(stop.outcome(String::new()));
         }
-        time(&batch, plan).map_err(|halt| {
-            let context = Context { device, program, plan, launch: halt.launch, deadline };
-            context.explain(&halt).outcome(halt.printed)
-        })
+        time(&batch, plan).map_err(|halt| batch.explain(&halt, plan, halt.launch))
     }
 }
 
