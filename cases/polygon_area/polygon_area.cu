@@ -48,6 +48,8 @@ __device__ double cell_size(double extent) {
     return __longlong_as_double(__double_as_longlong(extent) & EXPONENT_BITS) * 0x1p-26;
 }
 
+__device__ Box box_at(Point<float> p) { return {p.x, p.y, p.x, p.y}; }
+
 __device__ Box enclose(Box box, const Point<float>* points, int count) {
 #pragma unroll 1
     for (int i = 0; i < count; ++i) {
@@ -56,8 +58,6 @@ __device__ Box enclose(Box box, const Point<float>* points, int count) {
     }
     return box;
 }
-
-__device__ Box empty_box() { return {INFINITY, INFINITY, -INFINITY, -INFINITY}; }
 
 struct Grid {
     Point<double> origin, cell;
@@ -86,7 +86,7 @@ __device__ bool wraps_wider(Point<int> from, Point<int> to, Point<int> other) {
 // returns how many there are.
 __device__ __noinline__ int wrap(const Point<float>* points, int count, Point<float>* hull) {
     if (count == 0) return 0;
-    Grid grid(enclose(empty_box(), points, count));
+    Grid grid(enclose(box_at(points[0]), points + 1, count - 1));
     Point<int> snapped[MAX_POINTS];
     int first = 0;
 #pragma unroll 1
@@ -160,7 +160,7 @@ __device__ long long twice_area_under(const Vertex* a, const Vertex* b) {
 __device__ __noinline__ float overlap(const Point<float>* a, int a_count, Vertex* a_ring,
                                       const Point<float>* b, int b_count, Vertex* b_ring) {
     if (a_count < 3 || b_count < 3) return 0;
-    Grid grid(enclose(enclose(empty_box(), a, a_count), b, b_count));
+    Grid grid(enclose(enclose(box_at(a[0]), a + 1, a_count - 1), b, b_count));
     make_ring(grid, a, a_count, a_ring);
     make_ring(grid, b, b_count, b_ring);
     long long twice_area = 0;  // At most 64 terms, each below 2^56.

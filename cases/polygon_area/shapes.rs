@@ -4,7 +4,7 @@
 //! boxes of zero width are the rule, where with random floats they would never come up.
 
 use bytemuck::{Pod, Zeroable};
-use warpcheck::{Buffer, Case};
+use warpcheck::{Buffer, Case, Values};
 
 use super::reference::Point;
 use crate::float::Float;
@@ -34,36 +34,49 @@ impl<T: Float> Polygon<T> {
 
 /// Where a lattice lies in the plane.
 #[derive(Clone, Copy, Debug)]
-pub enum Placement {
+enum Placement {
     /// Whole numbers, about the origin.
     Whole,
     /// Small shapes a million away, at the last bits of an `f32`.
     Far,
+    /// Steps of 2⁻³⁰.
+    Tiny,
     /// Steps that no float holds exactly.
     Inexact,
+}
+
+/// Which points of a lattice are drawn.
+#[derive(Clone, Copy, Debug)]
+enum Spread {
+    /// 5 × 5.
+    Coarse,
+    /// 1,001 × 1,001.
+    Fine,
+    /// 5 × 5, and a few so far out that a grid which left them out would overflow.
+    Outliers,
 }
 
 /// The lattice of one input.
 #[derive(Clone, Copy)]
 pub struct Lattice {
-    steps: u16,
+    spread: Spread,
     placement: Placement,
 }
 
 impl Lattice {
     /// Any lattice.
     pub fn draw(case: &mut Case) -> Self {
-        Self::among(case, &[Placement::Whole, Placement::Far, Placement::Inexact])
+        Self::among(case, &[Placement::Whole, Placement::Far, Placement::Tiny, Placement::Inexact])
     }
 
     /// A lattice whose points the kernels' grid does not move.
     pub fn draw_exact(case: &mut Case) -> Self {
-        Self::among(case, &[Placement::Whole, Placement::Far])
+        Self::among(case, &[Placement::Whole, Placement::Far, Placement::Tiny])
     }
 
     fn among(case: &mut Case, placements: &[Placement]) -> Self {
         Self {
-            steps: case.pick("steps", &[4, 1000]),
+            spread: case.pick("spread", &[Spread::Coarse, Spread::Fine, Spread::Outliers]),
             placement: case.pick("placement", placements),
         }
     }
@@ -102,10 +115,16 @@ impl Lattice {
         let ([left, bottom], step) = match self.placement {
             Placement::Whole => ([-2.0, -1.0], 1.0),
             Placement::Far => ([1e6, -1e6], 1.0 / 16.0),
+            Placement::Tiny => ([0.0, 0.0], 1.0 / f64::from(1 << 30)),
             Placement::Inexact => ([-0.7, 31.4], 0.1),
         };
-        let xs = case.array(&format!("{name}.x"), count, 0..=self.steps);
-        let ys = case.array(&format!("{name}.y"), count, 0..=self.steps);
+        let steps = || match self.spread {
+            Spread::Coarse => Values::range(0..=4),
+            Spread::Fine => Values::range(0..=1000),
+            Spread::Outliers => Values::range(0..=4).include([-1 << 20, 1 << 20]),
+        };
+        let xs: Vec<i32> = case.array(&format!("{name}.x"), count, steps());
+        let ys: Vec<i32> = case.array(&format!("{name}.y"), count, steps());
         let point = |(x, y)| [left + step * f64::from(x), bottom + step * f64::from(y)];
         xs.into_iter().zip(ys).map(point).collect()
     }

@@ -72,7 +72,7 @@ struct Candidate {
 // The greater regret wins, and of equal ones the lower order, so grouping does not matter.
 template <typename T>
 __device__ Candidate<T> better(Candidate<T> a, Candidate<T> b) {
-    return (a.regret != b.regret ? a.regret > b.regret : a.order < b.order) ? a : b;
+    return a.regret > b.regret || (a.regret == b.regret && a.order < b.order) ? a : b;
 }
 
 constexpr int CHOOSE_THREADS = 64;
@@ -89,7 +89,7 @@ __global__ void choose_order(int orders, const T* regrets, int* chosen) {
     }
     best[t] = mine;
 #pragma unroll 1
-    for (int half = CHOOSE_THREADS / 2; half != 0; half /= 2) {
+    for (unsigned half = CHOOSE_THREADS / 2; half != 0; half /= 2) {
         __syncthreads();
         if (t < half) best[t] = better(best[t], best[t + half]);
     }
