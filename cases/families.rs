@@ -1,8 +1,9 @@
 //! The five kernel families as tests, one for each check on each back end.
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use warpcheck::Device;
+use warpcheck::mutate::{LEDGER_VARIABLE, Mutants};
 use warpcheck_suite::{atomic_grid, laguerre, polygon_area, regret_k, tabu_alns};
 
 fn main() -> ExitCode {
@@ -39,5 +40,18 @@ fn main() -> ExitCode {
     suite.test("regret_k::crashing_compiler", || {
         warpcheck::assert_snapshot!(regret_k::crashing_compiler())
     });
+    suite.test("mutation::tests_collect_their_mutants", tests_collect_their_mutants);
     suite.run()
+}
+
+/// Runs one of these tests again, as `warpcheck mutate Cargo.toml` would.
+fn tests_collect_their_mutants() {
+    let ledger = tempfile::NamedTempFile::new().unwrap();
+    let mut test = Command::new(std::env::current_exe().unwrap());
+    test.args(["--exact", "regret_k::two_f32::cpu"]).env("WARPCHECK_BACKEND", "cpu");
+    assert!(test.env(LEDGER_VARIABLE, ledger.path()).output().unwrap().status.success());
+
+    let mutants = Mutants::from_ledger(ledger.path()).unwrap();
+    assert!(mutants.iter().all(|mutant| mutant.function == "regret_2<float>"));
+    assert!(mutants.score() > Some(90.0), "{mutants}");
 }

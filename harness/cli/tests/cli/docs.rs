@@ -69,3 +69,11 @@ fn manifest() {
     let run = project.run(&["check", ".", "--runs=10"]);
     assert!(run.stdout.ends_with("3 passed, 0 failed, 0 could not be checked\n"), "{run:?}");
 }
+
+#[test]
+fn mutation() {
+    let project = Project::new();
+    assert_eq!(follow("mutation.md", &project), 1);
+    project.write("fare.toml", project.read("fare.toml").replace("[0, 60]", "[0, 100]"));
+    assert_eq!(project.run(&["mutate", "fare.toml", "--min-score=100"]).status, 0);
+}

@@ -5,6 +5,7 @@ mod check;
 mod docs;
 mod init;
 mod keys;
+mod mutate;
 mod project;
 mod references;
 mod tools;

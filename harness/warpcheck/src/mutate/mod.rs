@@ -33,9 +33,10 @@ pub use operators::Change;
 use crate::report::user_frame;
 use crate::{Check, Device, Progress, Report, Style, Verdict};
 
-/// One input of a mutant may take as many steps as all the inputs of the kernel itself, and this
-/// many more. Past that it is taken to loop for ever.
-const SPARE_STEPS: u64 = 100_000;
+/// A mutant is taken to loop for ever once an input takes this many times the steps of the
+/// kernel's longest input, with some to spare for a very short kernel.
+const SLOWDOWN: u64 = 16;
+const SPARE_STEPS: u64 = 1000;
 
 /// Why mutants could not be tested.
 #[derive(Debug, thiserror::Error)]
@@ -103,7 +104,8 @@ impl Mutants {
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<(), Error> {
         let (program, baseline) = baseline(check)?;
-        let check = &check.clone().step_budget(baseline.steps + SPARE_STEPS);
+        let budget = SLOWDOWN * (baseline.context.most_steps + SPARE_STEPS);
+        let check = &check.clone().step_budget(budget);
         let mut alive = candidates(&program, &baseline.kernels);
         alive.retain(|candidate| {
             !self.by_key.get(&candidate.key).is_some_and(|it| it.fate.is_killed())

@@ -14,12 +14,17 @@ pub(super) fn targets<'a>(
     let mut targets = Vec::new();
     for function in reachable(module, kernels.iter().filter_map(|name| program.entry(name))) {
         let instructions = function.body.iter().flat_map(|body| outside_failures(module, body));
-        // The parser adds some instructions that the text does not have.
-        let written = instructions.filter(|it| program.ptx_line(it).text.contains(&*it.opcode));
+        let written = instructions.filter(|instruction| is_the_users(program, instruction));
         targets.extend(written.map(|instruction| (function, instruction)));
     }
     targets.sort_by_key(|(_, instruction)| instruction.span.start);
     targets
+}
+
+/// The parser adds instructions that the text lacks, and nvcc some that only lay out the stack.
+fn is_the_users(program: &Program, instruction: &Instruction) -> bool {
+    let text = program.ptx_line(instruction).text;
+    text.contains(&*instruction.opcode) && !text.contains(", %SP")
 }
 
 /// Follows calls, and the addresses in tables of functions.

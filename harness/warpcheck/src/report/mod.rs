@@ -90,6 +90,8 @@ pub(crate) struct Context {
     launches: Vec<(String, Dim3, Dim3)>,
     /// Where the step budget ran out.
     stuck_at: Option<Site>,
+    /// The steps of the longest input.
+    pub most_steps: u64,
     pub shrunk_from: Option<String>,
     /// Where the input came from, if it was not drawn.
     pub provenance: Option<String>,

@@ -14,6 +14,7 @@ impl Runner {
     pub(crate) fn report(&self, tally: Tally, failure: Option<Box<Examined>>) -> Report {
         let mut report = Report::of(&self.check, self.device);
         (report.runs, report.steps) = (tally.runs, tally.steps);
+        report.context.most_steps = tally.most_steps;
         (report.waived, report.notes) = (tally.waived, tally.notes);
         report.kernels = self.base.kernel_names();
         match failure {

@@ -103,6 +103,7 @@ pub(crate) struct Tally {
     /// The inputs that were run, whether in full or as samples.
     pub runs: u64,
     pub work: u64,
+    pub most_steps: u64,
     pub steps: u64,
     pub waived: Vec<(Waiver, u64)>,
     pub notes: Vec<String>,
@@ -121,6 +122,7 @@ impl Tally {
         self.compared |= summary.compared;
         self.work += summary.work;
         self.steps += summary.steps;
+        self.most_steps = self.most_steps.max(summary.steps);
         if !matches!(summary.status, Status::Deferred) {
             summary.waived.into_iter().for_each(|waiver| self.count_waiver(waiver));
             summary.evidence.into_iter().for_each(|evidence| self.weigh(evidence));
