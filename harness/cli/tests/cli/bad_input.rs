@@ -75,6 +75,7 @@ fn ranges_and_values() {
 fn missing_keys_and_broken_toml() {
     refused("grid = \"ceil_div(n, 32)\"", "", "case.toml:1: `grid` is missing");
     refused("block = 32", "", "case.toml:1: `block` is missing, and the kernel has no .reqntid");
+    refused("block = 32", "block = “32”", "case.toml:4: this is not valid TOML at `“` (U+201C)");
     refused("block = 32", "block = 32 32", "case.toml:4: this is not valid TOML");
     refused(
         "block = 32",

@@ -109,6 +109,7 @@ fn an_offset_moves_a_buffer_off_its_alignment() {
 fn an_empty_grid_is_invalid_unless_skipped() {
     let keys = TWICE.replace("[1, 100]", "[0, 100]");
     Project::with_case(&keys).assert_finds("invalid-launch");
+    Project::with_case(&TWICE.replace("ceil_div(n, 32)", "-n")).assert_finds("invalid-launch");
     Project::with_case(&format!("when = 'n > 0'\n{keys}")).assert_passes();
 }
 

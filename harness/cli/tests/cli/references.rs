@@ -72,11 +72,20 @@ def reference(x, y, n):
 }
 
 #[test]
+fn python_may_write_through_another_name() {
+    let code =
+        "def reference(x, y, n):\n    y = y.reshape(n, 1)\n    y[:, 0] = 2 * x\n    return y";
+    project(TWICE, "r.py", code).assert_passes();
+}
+
+#[test]
 fn a_python_failure_is_an_error_with_its_message() {
     for (body, parts) in [
         ("raise ValueError('no good')", ["r.py\", line 2", "ValueError: no good"]),
         ("raise SystemExit(3)", ["`reference` in r.py failed", "SystemExit: 3"]),
         ("import os; os.abort()", ["`reference` in r.py crashed", "SIGABRT"]),
+        ("y = 2 * x + y", ["in place", "`y[:] = ...`"]),
+        ("return 2 * x", ["in place", "`y[:] = ...`"]),
         ("(", ["r.py\", line 2", "SyntaxError"]),
     ] {
         project(TWICE, "r.py", &format!("def reference(x, y, n):\n    {body}"))

@@ -88,13 +88,13 @@ impl Launcher<'_> {
             return Ok(());
         }
         let block = match &launch.block {
-            Some(extents) => self.extents("block", extents)?,
+            Some(extents) => self.extents(extents)?,
             None => signature.required_block.ok_or_else(|| {
                 launch.line.problem("`block` is missing, and the kernel has no .reqntid to give it")
             })?,
         };
         let shared = launch.shared.as_ref().map_or(Ok(0), |bytes| bytes.count("shared", values))?;
-        let shape = Launch::new(launch.kernel(), self.extents("grid", &launch.grid)?, block);
+        let shape = Launch::new(launch.kernel(), self.extents(&launch.grid)?, block);
         let shape = if launch.cooperative { shape.cooperative() } else { shape };
         let arguments =
             launch.arguments.iter().enumerate().map(|(position, member)| {
@@ -107,10 +107,12 @@ impl Launcher<'_> {
         Ok(())
     }
 
-    fn extents(&self, key: &str, expressions: &[Expression]) -> Result<Dim3> {
+    fn extents(&self, expressions: &[Expression]) -> Result<Dim3> {
         let mut extents = [1; 3];
         for (extent, expression) in extents.iter_mut().zip(expressions) {
-            *extent = expression.count(key, &self.input.values)?;
+            // A negative extent wraps, as in a `dim3`, and the launch is then invalid.
+            let value = expression.integer(&self.input.values)?;
+            *extent = u64::try_from(value).unwrap_or(u64::from(value as u32 | 1 << 31));
         }
         Ok(Dim3(extents))
     }

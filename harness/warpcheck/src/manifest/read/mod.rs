@@ -68,12 +68,17 @@ pub(super) fn has_source_key(text: &str) -> bool {
 pub(super) fn model(text: &str, folder: &Path) -> Result<Model> {
     let lines = Lines::of(text);
     let document = DeTable::parse(text).map_err(|error| {
-        let line = lines.at(error.span().map_or(0, |span| span.start));
-        line.problem(format!("this is not valid TOML: {}", error.message()))
+        let at = error.span().map_or(0, |span| span.start);
+        // Curly quotes and no-break spaces look like what was meant.
+        let foreign = text.get(at..).and_then(|rest| rest.chars().next()).filter(|c| !c.is_ascii());
+        let place =
+            foreign.map(|c| format!(" at `{c}` (U+{:04X})", u32::from(c))).unwrap_or_default();
+        lines.at(at).problem(format!("this is not valid TOML{place}: {}", error.message()))
     })?;
     let root = Table::root(document.get_ref(), &lines);
     root.optional("version", check_version)?;
     let root = root.only(&CASE_KEYS)?;
+    let source = root.require("source")?;
 
     let mut tables = root.list("args", |node| node.table(&declaration::ARGUMENT_KEYS))?;
     let argument_count = tables.len();
@@ -89,7 +94,7 @@ pub(super) fn model(text: &str, folder: &Path) -> Result<Model> {
     Ok(Model {
         draw_order: order::draw_order(&declarations)?,
         launches: launch::all(root, &scope, &declarations)?,
-        source: root.require("source")?.file(folder)?.value,
+        source: source.file(folder)?.value,
         reference: root.optional("reference", |node| node.file(folder))?,
         reference_timeout: Duration::from_secs(timeout.unwrap_or(DEFAULT_REFERENCE_TIMEOUT)),
         arch: root.optional("arch", Node::located)?.map(|arch| arch.value),

@@ -58,6 +58,9 @@ impl<'a> Scope<'a> {
 
     pub fn expression_with(&self, node: Node, division: Division) -> Result<Expression> {
         match node.value().as_str() {
+            Some(text) if text.trim().is_empty() => {
+                Err(node.problem(format!("in `{}`: the expression is empty", node.key)))
+            }
             Some(text) => self.parse(node, text, division),
             None if node.value().is_array() || node.value().is_table() => {
                 Err(node.expected("a number or an expression"))

@@ -62,6 +62,8 @@ pub(super) struct Reference {
     folder: PathBuf,
     model: Arc<Model>,
     running: OnceLock<Result<Running, String>>,
+    /// The message of a call that timed out. Later calls repeat it, and do not wait again.
+    hung: OnceLock<String>,
 }
 
 struct Running {
@@ -86,7 +88,7 @@ impl Reference {
             return Err(file.line.problem("`reference` must be a .py, .c or .cpp file"));
         }
         let (path, folder, model) = (file.value.clone(), folder.to_owned(), Arc::clone(model));
-        Ok(Some(Self { path, folder, model, running: OnceLock::new() }))
+        Ok(Some(Self { path, folder, model, running: OnceLock::new(), hung: OnceLock::new() }))
     }
 
     pub fn defines(&self, function: Function) -> Result<bool, String> {
@@ -95,6 +97,9 @@ impl Reference {
 
     /// Calls `function` with one value for each of the case's `args`.
     pub fn call(&self, function: Function, arguments: &mut [Value]) -> Result<(), String> {
+        if let Some(message) = self.hung.get() {
+            return Err(message.clone());
+        }
         let Running { launcher, pool, .. } = self.running()?;
         let mut worker = match pool.take() {
             Some(worker) => worker,
@@ -104,7 +109,12 @@ impl Reference {
         if matches!(result, Ok(()) | Err(Failure::Raised(_))) {
             pool.give_back(worker);
         }
-        result.map_err(|failure| self.explain(Some(function), failure))
+        result.map_err(|failure| match failure {
+            Failure::TimedOut(_) => {
+                self.hung.get_or_init(|| self.explain(Some(function), failure)).clone()
+            }
+            _ => self.explain(Some(function), failure),
+        })
     }
 
     fn running(&self) -> Result<&Running, String> {
@@ -178,6 +188,7 @@ impl Reference {
                 self.model.reference_timeout.as_secs()
             ),
         };
-        message.trim_end().to_owned()
+        let lines = message.trim_end().lines().filter(|line| !python::is_own_frame(line));
+        lines.collect::<Vec<_>>().join("\n")
     }
 }

@@ -23,7 +23,9 @@ pub(super) fn launcher(
     });
     let timeout = reference.model.reference_timeout.as_secs().to_string();
     let python = ["-B", "-u", "-c", BOOTSTRAP, include_str!("worker.py")].map(OsString::from);
-    let worker = [packages, reference.path.clone().into(), timeout.into()];
+    let results = reference.model.arguments().iter().enumerate().filter(|(_, it)| it.is_result());
+    let results = results.map(|(position, _)| position.to_string()).collect::<Vec<_>>().join(" ");
+    let worker = [packages, reference.path.clone().into(), timeout.into(), results.into()];
     Launcher {
         program: toolchain.python.clone(),
         arguments: python.into_iter().chain(worker).chain(kinds).collect(),
@@ -44,4 +46,9 @@ pub(super) fn supply_numpy(
             toolchain.python.display()
         )
     }))
+}
+
+/// Whether a line of a crash's traceback tells of the worker, or holds an address that varies.
+pub(super) fn is_own_frame(line: &str) -> bool {
+    line.starts_with("  File \"<") || line.starts_with("Current thread 0x")
 }

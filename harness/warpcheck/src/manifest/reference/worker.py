@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import faulthandler
 import importlib.util
+import inspect
 import os
 import signal
 import struct
@@ -47,12 +49,33 @@ def describe(error: BaseException) -> str:
 
 
 def load(path: str) -> Any:
-    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    path = os.path.abspath(path)
+    os.chdir(os.path.dirname(path))
+    sys.path.insert(0, os.path.dirname(path))
     spec = importlib.util.spec_from_file_location("warpcheck_reference", path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def lost_output(function: Any, results: list[int]) -> str | None:
+    """The name of an output that `function` assigns or returns, if it cannot have written any."""
+    try:
+        tree: Any = ast.parse(inspect.getsource(function)).body[0]
+        names = [tree.args.args[position].arg for position in results]
+    except (AttributeError, IndexError, OSError, SyntaxError, TypeError):
+        return None
+    is_attempted = False
+    for parent in ast.walk(tree):
+        is_attempted |= isinstance(parent, ast.Return) and parent.value is not None
+        for node in ast.iter_child_nodes(parent):
+            if isinstance(node, ast.Name) and node.id in names:
+                if isinstance(parent, ast.Assign) and node in parent.targets:
+                    is_attempted = True
+                elif not isinstance(parent, (ast.BinOp, ast.Return)):
+                    return None
+    return names[0] if names and is_attempted else None
 
 
 def receive(size: int, kind: str) -> Any:
@@ -91,7 +114,7 @@ def serve(functions: list[Callable[..., Any]], kinds: list[str], timeout: int) -
         send(0, [encode(array, kind) for array, kind, is_wanted in wanted if is_wanted])
 
 
-def main(packages: str, path: str, timeout: str, *kinds: str) -> None:
+def main(packages: str, path: str, timeout: str, results: str, *kinds: str) -> None:
     global np
     if packages:
         sys.path.append(packages)
@@ -107,6 +130,10 @@ def main(packages: str, path: str, timeout: str, *kinds: str) -> None:
     except BaseException as error:  # noqa: BLE001 (it goes into the report)
         return send_failure(describe(error))
     functions: list[Any] = [getattr(module, name, None) for name in FUNCTIONS]
+    if name := lost_output(functions[0], [int(at) for at in results.split()]):
+        return send_failure(
+            f"`reference` must write its outputs in place, as in `{name}[:] = ...`"
+        )
     send(0, [bytes(callable(function) for function in functions)])
     serve(functions, list(kinds), int(timeout))
 
