@@ -3,6 +3,7 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use warpcheck::{Backends, Check, Device, Program, Report};
 use warpcheck_ptx::Function;
@@ -31,6 +32,9 @@ pub struct Machine {
     /// Warp instructions that the engine may spend on one input [default: the manifest's `step_budget`]
     #[arg(long, value_name = "N")]
     step_budget: Option<NonZero<u64>>,
+    /// How long a launch may take on the GPU [default: the manifest's `deadline`, or else 10]
+    #[arg(long, value_name = "SECONDS")]
+    deadline: Option<NonZero<u32>>,
 }
 
 impl Machine {
@@ -47,10 +51,9 @@ impl Machine {
             Backend::Cpu => Backends::Cpu,
             Backend::Gpu => Backends::Gpu,
         });
-        Ok(match self.step_budget {
-            Some(budget) => check.step_budget(budget.get()),
-            None => check,
-        })
+        let deadline = self.deadline.map(|seconds| Duration::from_secs(seconds.get().into()));
+        let check = deadline.into_iter().fold(check, Check::deadline);
+        Ok(self.step_budget.map(NonZero::get).into_iter().fold(check, Check::step_budget))
     }
 
     pub fn unchecked(&self, error: &warpcheck::manifest::Error) -> Report {

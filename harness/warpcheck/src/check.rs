@@ -116,6 +116,8 @@ pub struct Check {
     failures: Option<PathBuf>,
     saves: bool,
     pub(crate) manifest: Option<PathBuf>,
+    /// For a reference in another process, how long its latest call took there.
+    pub(crate) reference_clock: Option<Arc<dyn Fn() -> Duration + Send + Sync>>,
     pub(crate) examples: Vec<Arc<Example>>,
     pub(crate) fails_with: Option<Kind>,
     pub(crate) fails_on_gpu: bool,
@@ -151,6 +153,7 @@ impl Check {
             failures: None,
             saves: true,
             manifest: None,
+            reference_clock: None,
             examples: Vec::new(),
             fails_with: None,
             fails_on_gpu: false,

@@ -40,30 +40,19 @@ fn run(session: &str, project: &Project) {
     }
 }
 
-fn with_saxpy() -> Project {
-    let project = Project::new();
-    for name in ["saxpy.cu", "saxpy.py", "saxpy.toml"] {
-        project.write(
-            name,
-            std::fs::read(in_package("../../cases/examples/saxpy").join(name)).unwrap(),
-        );
-    }
-    project
-}
-
 #[test]
 fn getting_started() {
     assert!(follow("getting-started.md", &Project::new()) >= 4);
 }
 
 #[test]
-fn command_line() {
-    assert!(follow("command-line.md", &with_saxpy()) >= 2);
-}
-
-#[test]
-fn manifest() {
-    let project = with_saxpy();
+fn command_line_and_manifest() {
+    let project = Project::new();
+    for name in ["saxpy.cu", "saxpy.py", "saxpy.toml"] {
+        let example = in_package("../../cases/examples/saxpy").join(name);
+        project.write(name, std::fs::read(example).unwrap());
+    }
+    assert!(follow("command-line.md", &project) >= 2);
     follow("manifest.md", &project);
     project.write("in-c.toml", project.read("saxpy.toml").replace("saxpy.py", "saxpy.c"));
     let run = project.run(&["check", ".", "--runs=10"]);

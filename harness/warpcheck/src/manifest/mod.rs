@@ -71,6 +71,7 @@ impl Manifest {
 
     fn into_check(self) -> Check {
         let (path, model) = (self.path.clone(), Arc::clone(&self.model));
+        let clock = self.reference.clone().map(|it| Arc::new(move || it.latest_time()) as _);
         let function = move |case: &mut Case| {
             if let Err(problem) = self.trace(case) {
                 case.abort(problem.in_file(&self.path));
@@ -80,6 +81,8 @@ impl Manifest {
             .manifest(&path)
             .kernels(model.launches.iter().map(model::Launch::kernel))
             .options(&model.options);
+        check.reference_clock = clock;
+        check = model.deadline.into_iter().fold(check, Check::deadline);
         check = model.builds.iter().fold(check, Check::build);
         check = model.arch.iter().fold(check, Check::arch);
         check = model.runs.into_iter().fold(check, Check::runs);

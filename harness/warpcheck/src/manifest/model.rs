@@ -26,6 +26,7 @@ pub(super) struct Model {
     pub builds: Vec<Vec<String>>,
     pub runs: Option<u64>,
     pub step_budget: Option<u64>,
+    pub deadline: Option<Duration>,
     pub stack: Option<Expression>,
     pub waivers: Vec<Waiver>,
     /// The case's `args` in order, and then its `vars`. A [`Slot`] is an index into these.

@@ -35,8 +35,10 @@ impl Runner {
         timed(Compare::UnlessFaulty)?;
         let (_, without_reference, _) = timed(Compare::Never)?;
         let (case, with_reference, has_reference) = timed(Compare::UnlessFaulty)?;
-        let reference_time =
-            has_reference.then(|| with_reference.saturating_sub(without_reference));
+        let reference_time = has_reference.then(|| match &self.check.reference_clock {
+            Some(clock) => clock(),
+            None => with_reference.saturating_sub(without_reference),
+        });
         let program = self.base.program().map_err(|stop| stop.to_string())?;
         Ok(Recording { program, plan: case.plan, reference_time })
     }

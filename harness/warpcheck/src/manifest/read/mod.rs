@@ -22,13 +22,13 @@ use super::model::Model;
 /// The newest format that this release reads. A manifest with no `version` is of version 1.
 const VERSION: u64 = 1;
 const MAX_FILE_SIZE: u64 = 16 << 20;
-const DEFAULT_REFERENCE_TIMEOUT: u64 = 30;
+const DEFAULT_REFERENCE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[rustfmt::skip]
-const CASE_KEYS: [&str; 20] = [
+const CASE_KEYS: [&str; 21] = [
     "source", "kernel", "grid", "block", "shared", "when", "cooperative", "args", "vars",
     "launches", "reference", "reference_timeout", "stack", "arch", "options", "builds", "allow",
-    "runs", "step_budget", "version",
+    "runs", "step_budget", "deadline", "version",
 ];
 
 #[rustfmt::skip]
@@ -90,18 +90,19 @@ pub(super) fn model(text: &str, folder: &Path) -> Result<Model> {
             .chain(vars.iter().map(|&table| declaration::var(table, &scope)))
             .collect::<Result<Vec<_>>>()?;
 
-    let timeout = root.optional("reference_timeout", Node::positive)?;
+    let timeout = root.optional("reference_timeout", Node::seconds)?;
     Ok(Model {
         draw_order: order::draw_order(&declarations)?,
         launches: launch::all(root, &scope, &declarations)?,
         source: source.file(folder)?.value,
         reference: root.optional("reference", |node| node.file(folder))?,
-        reference_timeout: Duration::from_secs(timeout.unwrap_or(DEFAULT_REFERENCE_TIMEOUT)),
+        reference_timeout: timeout.unwrap_or(DEFAULT_REFERENCE_TIMEOUT),
         arch: root.optional("arch", Node::located)?.map(|arch| arch.value),
         options: root.optional("options", options)?.unwrap_or_default(),
         builds: root.list("builds", options)?,
         runs: root.optional("runs", Node::positive)?,
         step_budget: root.optional("step_budget", Node::positive)?,
+        deadline: root.optional("deadline", Node::seconds)?,
         stack: root.optional("stack", |node| scope.expression(node))?,
         waivers: root.list("allow", waiver)?,
         declarations,

@@ -1,6 +1,7 @@
 //! Typed access to TOML values that remembers their keys and lines.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -115,6 +116,12 @@ impl<'a> Node<'a> {
         let value = whole(self.number()?).filter(|&value| value > 0);
         let refuse = || self.problem(format!("`{}` must be a whole number above 0", self.key));
         value.map(|value| value as u64).ok_or_else(refuse)
+    }
+
+    /// A time limit. One of over a year is cut to that, which no clock overflows on.
+    pub fn seconds(self) -> Result<Duration> {
+        const YEAR: u64 = 365 * 24 * 60 * 60;
+        Ok(Duration::from_secs(self.positive()?.min(YEAR)))
     }
 
     pub fn items(self) -> Result<impl Iterator<Item = Node<'a>>> {

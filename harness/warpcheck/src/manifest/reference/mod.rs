@@ -10,6 +10,7 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -64,6 +65,7 @@ pub(super) struct Reference {
     running: OnceLock<Result<Running, String>>,
     /// The message of a call that timed out. Later calls repeat it, and do not wait again.
     hung: OnceLock<String>,
+    latest_nanoseconds: AtomicU64,
 }
 
 struct Running {
@@ -88,7 +90,8 @@ impl Reference {
             return Err(file.line.problem("`reference` must be a .py, .c or .cpp file"));
         }
         let (path, folder, model) = (file.value.clone(), folder.to_owned(), Arc::clone(model));
-        Ok(Some(Self { path, folder, model, running: OnceLock::new(), hung: OnceLock::new() }))
+        let (running, hung, latest_nanoseconds) = Default::default();
+        Ok(Some(Self { path, folder, model, running, hung, latest_nanoseconds }))
     }
 
     pub fn defines(&self, function: Function) -> Result<bool, String> {
@@ -106,15 +109,23 @@ impl Reference {
             None => self.launch(launcher).map_err(|failure| self.explain(None, failure))?.0,
         };
         let result = worker.call(function, arguments);
-        if matches!(result, Ok(()) | Err(Failure::Raised(_))) {
+        if matches!(result, Ok(_) | Err(Failure::Raised(_))) {
             pool.give_back(worker);
         }
-        result.map_err(|failure| match failure {
+        if let (Function::Reference, Ok(elapsed)) = (function, &result) {
+            self.latest_nanoseconds.store(elapsed.as_nanos() as u64, Relaxed);
+        }
+        result.map(drop).map_err(|failure| match failure {
             Failure::TimedOut(_) => {
                 self.hung.get_or_init(|| self.explain(Some(function), failure)).clone()
             }
             _ => self.explain(Some(function), failure),
         })
+    }
+
+    /// How long the latest call of `reference` took, without the trip to its process.
+    pub fn latest_time(&self) -> Duration {
+        Duration::from_nanos(self.latest_nanoseconds.load(Relaxed))
     }
 
     fn running(&self) -> Result<&Running, String> {

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 /* glue.h defines these, beside the reference. */
@@ -19,6 +20,12 @@ struct field {
 /* It follows every buffer, to show when the reference writes past an end. */
 static const char canary[64] = "\xa5 nothing may change these bytes, which follow every buffer \xa5";
 static const uint64_t success = 0;
+
+static uint64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
 
 static void *receive(FILE *requests, uint64_t size) {
     void *slot = NULL;
@@ -49,7 +56,9 @@ int main(int word_count, char **words) {
 
         /* The alarm ends a hung reference even when nobody is left to kill it. */
         alarm(timeout);
+        const uint64_t start = nanoseconds();
         warpcheck_call((int)function, slots);
+        const uint64_t elapsed = nanoseconds() - start;
         alarm(0);
 
         for (int i = 0; i < count; i++) {
@@ -59,6 +68,7 @@ int main(int word_count, char **words) {
             }
         }
         fwrite(&success, sizeof success, 1, replies);
+        fwrite(&elapsed, sizeof elapsed, 1, replies);
         for (int i = 0; i < count; i++) {
             if (fields[i].is_wanted) fwrite(slots[i], 1, fields[i].size, replies);
             free(slots[i]);

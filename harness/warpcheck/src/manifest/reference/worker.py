@@ -10,6 +10,7 @@ import os
 import signal
 import struct
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -105,13 +106,16 @@ def serve(functions: list[Callable[..., Any]], kinds: list[str], timeout: int) -
         function, *fields = header.unpack(raw)
         arguments = [receive(size, kind) for size, kind in zip(fields[::2], kinds)]
         signal.alarm(timeout)
+        start = time.perf_counter_ns()
         try:
             functions[function](*arguments)
         except BaseException as error:  # noqa: BLE001 (it goes into the report)
             send_failure(describe(error))
             continue
+        elapsed = struct.pack("Q", time.perf_counter_ns() - start)
         wanted = zip(arguments, kinds, fields[1::2])
-        send(0, [encode(array, kind) for array, kind, is_wanted in wanted if is_wanted])
+        buffers = [encode(array, kind) for array, kind, wants in wanted if wants]
+        send(0, [elapsed, *buffers])
 
 
 def main(packages: str, path: str, timeout: str, results: str, *kinds: str) -> None:

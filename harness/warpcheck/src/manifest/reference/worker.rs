@@ -7,7 +7,7 @@
 //! - The worker speaks first. Its payload is a byte for each [`Function`]: whether it is defined.
 //! - A request is the function; then for each argument its size in bytes ([`NULL`] for a null
 //!   pointer) and whether it is wanted back; then the arguments' bytes. The reply's payload is the
-//!   bytes of those that are wanted.
+//!   nanoseconds that the function took, and then the bytes of those that are wanted.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::fd::OwnedFd;
@@ -72,14 +72,21 @@ impl Worker {
         self.judge(reply).map(|()| defined.map(|byte| byte != 0))
     }
 
-    pub fn call(&mut self, function: Function, arguments: &mut [Value]) -> Result<(), Failure> {
+    /// Returns how long the function itself took.
+    pub fn call(
+        &mut self,
+        function: Function,
+        arguments: &mut [Value],
+    ) -> Result<Duration, Failure> {
+        let mut elapsed = [0; 8];
         let reply = self.request(function, arguments).and_then(|()| {
-            self.reply(arguments.iter_mut().filter_map(|value| match value {
+            let wanted = arguments.iter_mut().filter_map(|value| match value {
                 Value::Changed(bytes) => Some(&mut **bytes),
                 _ => None,
-            }))
+            });
+            self.reply([&mut elapsed[..]].into_iter().chain(wanted))
         });
-        self.judge(reply)
+        self.judge(reply).map(|()| Duration::from_nanos(u64::from_ne_bytes(elapsed)))
     }
 
     fn request(&self, function: Function, arguments: &[Value]) -> io::Result<()> {
