@@ -31,7 +31,12 @@ pub struct Arguments {
 
 pub fn run(Arguments { source }: Arguments) -> Outcome {
     let program = source.build()?;
-    let kernels = source.kernels(&program)?;
+    let mut kernels = source.kernels(&program)?;
+    // CUB and Thrust put this one into every file that includes them.
+    if kernels.len() > 1 {
+        kernels.retain(|kernel| bare_name(&kernel.name) != "EmptyKernel");
+    }
+    let is_alone = source.kernel.is_none() && kernels.len() == 1;
     if kernels.len() > MOST_DRAFTS {
         let (path, count) = (source.path.display(), kernels.len());
         return Err(format!(
@@ -42,7 +47,10 @@ pub fn run(Arguments { source }: Arguments) -> Outcome {
     let mut stems = Vec::new();
     let mut files = Vec::new();
     for kernel in kernels {
-        let stem = stem(&source, &program, kernel, &stems);
+        let stem = match source.path.file_stem().filter(|_| is_alone) {
+            Some(stem) => stem.to_string_lossy().into_owned(),
+            None => unused_stem(kernel, &stems),
+        };
         files.extend(drafts(&source, &program, kernel, &stem));
         stems.push(stem);
     }
@@ -63,11 +71,8 @@ pub fn run(Arguments { source }: Arguments) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-/// What a kernel's files are called: after the source if that is enough, and else after the kernel.
-fn stem(source: &Source, program: &Program, kernel: &Function, taken: &[String]) -> String {
-    if source.kernel.is_none() && program.entries().count() == 1 {
-        return source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    }
+/// What the files of one kernel among several are called.
+fn unused_stem(kernel: &Function, taken: &[String]) -> String {
     let name = bare_name(&kernel.name).replace(|c: char| !c.is_alphanumeric(), "_");
     if taken.contains(&name) { format!("{name}-{}", taken.len() + 1) } else { name }
 }

@@ -75,6 +75,14 @@ fn contents_keep_to_their_declarations() {
 }
 
 #[test]
+fn values_may_be_included_in_the_default_range() {
+    let keys = TWICE.replace("range = [-1, 1]", "include = [50]");
+    let python = "def reference(x, y, n): y[:] = np.where(abs(x) <= 1, 2 * x, 100)";
+    project(&keys, python).assert_passes();
+    project(&keys, &python.replace("100", "0")).assert_finds("mismatch");
+}
+
+#[test]
 fn a_npy_file_is_flattened_and_converted() {
     let header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n";
     let mut file = [b"\x93NUMPY\x01\0", &[header.len() as u8, 0][..], header.as_bytes()].concat();

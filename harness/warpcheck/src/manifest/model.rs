@@ -77,7 +77,7 @@ impl Declaration {
 #[derive(Debug)]
 pub(super) enum Domain {
     Uninitialized,
-    /// Every integer of the type, or floats from -1 to 1.
+    /// Every value of an integer type.
     Default,
     /// From low to high, with some values from outside mixed in.
     Range(Box<[Expression; 2]>, Vec<Expression>),

@@ -58,6 +58,10 @@ pub(super) fn argument(table: Table, scope: &Scope, folder: &Path) -> Result<Dec
             )));
         }
         (None, Role::Out | Role::Scratch) => Domain::Uninitialized,
+        (None, _) if scalar.is_float() => {
+            let bounds = [-1, 1].map(|bound| Expression::constant(Number::Int(bound), table.line));
+            Domain::Range(Box::new(bounds), include(table, scope)?)
+        }
         (None, _) => Domain::Default,
         (Some(node), _) if node.key == "data" => data(node, scalar, scope)?,
         (Some(node), _) if node.key == "file" => {
@@ -78,12 +82,8 @@ pub(super) fn argument(table: Table, scope: &Scope, folder: &Path) -> Result<Dec
 fn domain_key(table: Table) -> Result<Option<Node>> {
     let mut given = DOMAIN_KEYS.into_iter().filter_map(|key| table.get(key));
     let first = given.next();
-    if let Some(include) = table.get("include")
-        && !first.is_some_and(|node| matches!(node.key, "range" | "values"))
-    {
-        return Err(include.problem("`include` needs a `range` to be mixed into"));
-    }
-    match first.zip(given.next()) {
+    let is_exact = first.is_some_and(|node| !matches!(node.key, "range" | "values"));
+    match first.zip(given.next().or(table.get("include").filter(|_| is_exact))) {
         Some((a, b)) => Err(b.problem(format!("give `{}` or `{}`, not both", a.key, b.key))),
         None => Ok(first),
     }
