@@ -89,6 +89,8 @@ pub struct Recording {
     pub plan: Plan,
     /// How long the reference took, if the case has one.
     pub reference_time: Option<Duration>,
+    /// How long a launch may take on the GPU.
+    pub deadline: Duration,
 }
 
 type Callback<T> = Arc<dyn Fn(&T) + Send + Sync>;

@@ -108,8 +108,9 @@ fn report(
 fn measure(check: &Check, gpu: &mut Gpu, rung: Rung) -> Result<Row, Stopped> {
     let example = rung.example();
     let record = || check.record(&example).map_err(|why| Stopped(why, UNCHECKED));
-    let Recording { program, plan, reference_time } = record()?;
-    let mut time = || gpu.time(&program, &plan, &Request::default()).map_err(|it| stopped(*it));
+    let Recording { program, plan, reference_time, deadline } = record()?;
+    let request = Request { deadline, ..Request::default() };
+    let mut time = || gpu.time(&program, &plan, &request).map_err(|it| stopped(*it));
     // The first run loads the kernel and maps its memory.
     time()?;
     let timings = repeat(GPU_RUNS, time)?;

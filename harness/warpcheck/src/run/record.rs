@@ -40,7 +40,7 @@ impl Runner {
             None => with_reference.saturating_sub(without_reference),
         });
         let program = self.base.program().map_err(|stop| stop.to_string())?;
-        Ok(Recording { program, plan: case.plan, reference_time })
+        Ok(Recording { program, plan: case.plan, reference_time, deadline: self.check.deadline })
     }
 
     pub fn program(&self) -> Result<Arc<Program>, String> {
