@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use serde::Deserialize;
 use warpcheck::{Check, Kind, Report, Suite};
 
-const FOLDERS: [&str; 1] = ["bugs"];
+const FOLDERS: [&str; 2] = ["bugs", "pairs"];
 const COMPILER: &str = "13.0.88";
 
 #[derive(Deserialize)]
