@@ -7,6 +7,7 @@ use std::sync::Arc;
 use warpcheck_core::Program;
 use warpcheck_ptx::Module;
 
+use crate::registers::with_register_limit;
 use crate::wrapper::Wrapper;
 use crate::{Error, Job, Toolchain};
 
@@ -55,10 +56,19 @@ impl Toolchain {
             let text = String::from_utf8_lossy(&contents).into_owned();
             return self.program_from_ptx(text, &build.source, frames_arch);
         }
+        let parse = |text: &str| {
+            warpcheck_ptx::parse(text).map_err(|error| {
+                Error::source(format!("in the PTX of {}, {error}", build.source.display()))
+            })
+        };
         let text = String::from_utf8_lossy(&self.compile_to_ptx(build)?).into_owned();
-        let module = warpcheck_ptx::parse(&text).map_err(|error| {
-            Error::source(format!("in the PTX of {}, {error}", build.source.display()))
-        })?;
+        let module = parse(&text)?;
+        // A debug build's functions are assembled apart, where an entry's limit does not reach.
+        let limited = with_register_limit(&text, &module, &build.options).filter(|_| !module.debug);
+        let (module, text) = match limited {
+            Some(text) => (parse(&text)?, text),
+            None => (module, text),
+        };
         let frames = self.frames(&text, &module, stack_arch(&module, frames_arch))?;
         Ok(Arc::new(Program::new(text, module, frames)))
     }

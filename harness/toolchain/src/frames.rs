@@ -1,13 +1,12 @@
 //! The stack frames of entries that can recurse, from `ptxas -v`.
 
 use std::collections::BTreeMap;
-use std::process::Command;
 
 use warpcheck_core::StackFrames;
 use warpcheck_ptx::{Function, Module, Operand, Symbol};
 
-use crate::cache::{Cache, identity};
-use crate::{Error, Toolchain, process};
+use crate::ptxas::number_before;
+use crate::{Error, Toolchain};
 
 impl Toolchain {
     /// The frames under each entry whose calls can nest without bound, on `arch`.
@@ -21,23 +20,7 @@ impl Toolchain {
         if entries.is_empty() {
             return Ok(BTreeMap::new());
         }
-        // A chosen compiler may be a script with no toolkit around it.
-        let ptxas = match self.compiler()?.ptxas().or_else(|| process::locate("ptxas")) {
-            Some(ptxas) => Some(ptxas),
-            None => Self { nvcc: None, ..self.clone() }.compiler()?.ptxas(),
-        };
-        let ptxas = ptxas.ok_or_else(|| Error::Missing("there is no ptxas beside nvcc".into()))?;
-        let cache = Cache::open(self)?;
-        let report = cache.remember((identity(&ptxas), text, arch), || {
-            let workspace = cache.workspace()?;
-            let input = workspace.path().join("program.ptx");
-            let ascii = text.replace(|character: char| !character.is_ascii(), "?");
-            std::fs::write(&input, ascii).map_err(Error::caching(&input))?;
-            let mut command = Command::new(&ptxas);
-            command.current_dir(workspace.path()).args(["-v", "program.ptx"]);
-            command.arg(format!("-arch={arch}"));
-            process::run(&mut command, self.timeout)
-        })?;
+        let report = self.ptxas_report(text, arch, &[])?;
         let mut frames = read_report(&report, module.debug);
         frames.retain(|entry, _| entries.contains(&entry.as_str()));
         Ok(frames)
@@ -103,8 +86,4 @@ fn read_report(report: &str, debug: bool) -> BTreeMap<String, StackFrames> {
         frames.bytes.extend(common.clone());
     }
     entries.into_iter().collect()
-}
-
-fn number_before(line: &str, words: &str) -> Option<u32> {
-    line.split_once(words)?.0.rsplit(' ').next()?.parse().ok()
 }

@@ -22,6 +22,8 @@ mod install;
 mod job;
 mod names;
 mod process;
+mod ptxas;
+mod registers;
 mod wrapper;
 
 use std::path::PathBuf;

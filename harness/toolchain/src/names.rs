@@ -21,7 +21,10 @@ pub struct NameError(String);
 pub fn find_kernel<'a>(program: &'a Program, spelling: &str) -> Result<&'a Function, NameError> {
     match program.entry(spelling).or_else(|| instance(program, spelling)) {
         Some(entry) => Ok(entry),
-        None => find("kernel", spelling, program.entries().map(|it| (it.name.as_str(), it))),
+        None => {
+            let own = program.entries().filter(|entry| !is_cubs_probe(&entry.name));
+            find("kernel", spelling, own.map(|entry| (entry.name.as_str(), entry)))
+        }
     }
 }
 
@@ -47,6 +50,11 @@ pub fn needs_instantiation(spelling: &str) -> bool {
     template.is_some_and(|(name, _)| !name.contains('*'))
         && !has_wildcard
         && compact.chars().all(is_code)
+}
+
+/// Whether this is the kernel that CUB adds to every file that includes it.
+fn is_cubs_probe(name: &str) -> bool {
+    name.contains("3cub") && name.contains("11EmptyKernelIv")
 }
 
 fn instance<'a>(program: &'a Program, spelling: &str) -> Option<&'a Function> {

@@ -160,6 +160,35 @@ fn only_entries_that_can_recurse_have_frames() {
 }
 
 #[test]
+fn registers_follow_the_limit_in_the_options() {
+    let project = Project::with_nvcc();
+    let source = project.write(
+        "greedy.cu",
+        "template <int N> __global__ void greedy(volatile float *y) {
+             float held[N];
+             for (int i = 0; i < N; i++) held[i] = y[i];
+             for (int i = 0; i < N; i++) y[i] = held[N - 1 - i];
+         }",
+    );
+    let registers = |options: &[&str]| {
+        let options = options.iter().map(|option| option.to_string()).collect();
+        let kernels = vec!["greedy<1>".into(), "greedy<40>".into()];
+        let program = project.toolchain.build(&Build { options, kernels, ..Build::new(&source) });
+        let program = program.unwrap();
+        project.toolchain.registers(&program, &kernel(&program, "greedy<40>")).unwrap()
+    };
+    assert!(registers(&[]) > 40);
+    assert_eq!(registers(&["--maxrregcount", "32"]), 32);
+}
+
+#[test]
+fn the_kernel_that_cub_adds_does_not_count() {
+    let text = format!("{EMPTY_KERNEL}.entry _ZN3cub6detail11EmptyKernelIvEEvv() {{ ret; }}");
+    let program = Project::new().toolchain.program_from_ptx(text, Path::new("a.ptx"), None);
+    assert_eq!(kernel(&program.unwrap(), "*"), "k");
+}
+
+#[test]
 fn an_error_in_the_source_has_its_file_and_line() {
     let project = Project::with_nvcc();
     let sources = ["\nint x = internal error;", "\n#error segmentation fault", "\n#include <no.h>"];
