@@ -7,6 +7,7 @@ pub mod atomic_grid;
 pub mod laguerre;
 pub mod polygon_area;
 pub mod regret_k;
+pub mod robustness;
 pub mod tabu_alns;
 
 mod family;

@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod doctor;
+mod fuzz;
 mod init;
 mod inspect;
 mod mutate;
@@ -38,6 +39,8 @@ struct Arguments {
 enum Command {
     /// Check kernels on generated inputs, as their manifests describe
     Check(check::Arguments),
+    /// Search one manifest's inputs for a while, guided by the kernel's branches
+    Fuzz(fuzz::Arguments),
     /// Run one saved input again
     Replay(replay::Arguments),
     /// List the small changes to a kernel that its checks do not notice
@@ -55,8 +58,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    fuzz::run_if_started_as_one();
     let outcome = match Arguments::parse().command {
         Command::Check(arguments) => check::run(arguments),
+        Command::Fuzz(arguments) => fuzz::run(arguments),
         Command::Replay(arguments) => replay::run(arguments),
         Command::Mutate(arguments) => mutate::run(arguments),
         Command::Init(arguments) => init::run(arguments),

@@ -56,6 +56,13 @@ impl Machine {
         Ok(self.step_budget.map(NonZero::get).into_iter().fold(check, Check::step_budget))
     }
 
+    /// The options that give another process the same back end and budget.
+    pub fn options(&self) -> String {
+        let backend = if matches!(self.backend, Backend::Gpu) { "gpu" } else { "cpu" };
+        let budget = self.step_budget.map(|budget| format!(" --step-budget {budget}"));
+        format!("--backend {backend}{}", budget.unwrap_or_default())
+    }
+
     pub fn unchecked(&self, error: &warpcheck::manifest::Error) -> Report {
         self.error(&error.file, error.to_string())
     }

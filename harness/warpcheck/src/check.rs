@@ -288,9 +288,14 @@ impl Check {
         Self { progress: Some(Arc::new(move |now| progress(*now))), ..self }
     }
 
+    /// The back ends that it runs on, on this machine.
+    pub fn devices(&self) -> Vec<Device> {
+        self.backends.devices()
+    }
+
     /// Runs the check on each of its back ends.
     pub fn run(&self) -> Vec<Report> {
-        self.backends.devices().into_iter().map(|device| self.run_on(device)).collect()
+        self.devices().into_iter().map(|device| self.run_on(device)).collect()
     }
 
     /// Runs the check on one back end. Inputs run in parallel on the current rayon pool, and the
@@ -304,7 +309,7 @@ impl Check {
         let replay = |device| {
             Runner::new(self, device).map_or_else(|report| *report, |runner| runner.replay(saved))
         };
-        self.backends.devices().into_iter().map(replay).collect()
+        self.devices().into_iter().map(replay).collect()
     }
 
     /// Records one input, to time it.

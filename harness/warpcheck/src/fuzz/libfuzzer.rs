@@ -178,7 +178,8 @@ pub fn restart_uninstrumented(cargo: &str, package: &str, target: &str) {
         return;
     }
     let error = Command::new(cargo)
-        .args(["run", "--release", "--bin", target, "--manifest-path"])
+        .args(["run", "--release", "--config", "profile.release.opt-level=3"])
+        .args(["--bin", target, "--manifest-path"])
         .arg(manifest)
         .arg("--")
         .args(std::env::args_os().skip(1))

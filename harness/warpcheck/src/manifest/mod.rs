@@ -39,8 +39,13 @@ use crate::{Case, Check};
 /// Nothing is compiled or started until it runs. Its failures are saved in `failures/` beside it.
 pub fn load(path: impl AsRef<Path>) -> Result<Check, Error> {
     let path = path.as_ref();
-    let manifest =
-        Manifest::new(path, &read::text(path)?).map_err(|problem| problem.in_file(path))?;
+    parse(path, &read::text(path)?)
+}
+
+/// As [`load`], as if the file at `path` held `text`.
+pub fn parse(path: impl AsRef<Path>, text: &str) -> Result<Check, Error> {
+    let path = path.as_ref();
+    let manifest = Manifest::new(path, text).map_err(|problem| problem.in_file(path))?;
     Ok(manifest.into_check())
 }
 
