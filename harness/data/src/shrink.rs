@@ -4,6 +4,7 @@
 //! The first candidate that fails starts its part over, and rounds repeat until none fails.
 
 use std::collections::{HashSet, VecDeque};
+use std::ops::Range;
 
 use warpcheck_core::Bytes;
 
@@ -13,6 +14,8 @@ use crate::{Domain, Number, Tape, Trace};
 
 /// A window of at most this many elements is shrunk element by element.
 const MOST_OVERRIDES: u64 = 24;
+/// The last rows of a buffer are moved to its start if they have at most this many elements.
+const MOST_MOVED: u64 = 128;
 
 /// What a list of candidates simplifies.
 #[derive(Clone, Copy)]
@@ -21,6 +24,8 @@ enum Part {
     /// A scalar and the later ones that equal it, together.
     Equals(usize),
     Number(usize),
+    /// A scalar that may count rows, by dropping the first ones.
+    Rows(usize),
     Pattern(usize),
     Window(usize),
     Override(usize, usize),
@@ -75,10 +80,29 @@ impl Shrinker {
             (0..traced.fill.overrides.len()).map(move |element| Part::Override(at, element))
         });
         std::iter::once(Part::Everything)
-            .chain(numbers.flat_map(|at| [Part::Equals(at), Part::Number(at)]))
+            .chain(numbers.clone().flat_map(|at| [Part::Equals(at), Part::Number(at)]))
             .chain(fills.clone().map(Part::Pattern))
+            .chain(numbers.map(Part::Rows))
             .chain(fills.map(Part::Window))
             .chain(elements)
+    }
+
+    /// Lowering a count drops the last rows, and those may be the ones that fail.
+    fn last_rows(&self, at: usize, kept: u64) -> Option<Tape> {
+        let (Number::Int(rows), domain) = &self.best.numbers[at] else { return None };
+        let rows = u64::try_from(*rows)
+            .ok()
+            .filter(|rows| *rows > kept && domain.contains(kept.into()))?;
+        let mut tape = self.best.tape();
+        tape.numbers[at] = Choice::Exact(kept);
+        for (fill, traced) in tape.fills.iter_mut().zip(&self.best.fills) {
+            let moved = traced.len / rows * kept;
+            if traced.len.is_multiple_of(rows) && moved <= MOST_MOVED && *fill != Fill::simplest() {
+                let words = words(traced, traced.len - moved..traced.len);
+                *fill = Fill { overrides: (0..).zip(words).collect(), ..Fill::simplest() };
+            }
+        }
+        Some(tape)
     }
 
     fn candidates_for(&self, part: Part) -> Vec<Tape> {
@@ -114,6 +138,7 @@ impl Shrinker {
                 if positions.len() > 1 { with_numbers(&positions) } else { Vec::new() }
             }
             Part::Number(at) => with_numbers(&[at]),
+            Part::Rows(at) => (1..4).filter_map(|kept| self.last_rows(at, kept)).collect(),
             Part::Pattern(at) => with_fills(at, &simpler_patterns),
             Part::Window(at) => with_fills(at, &narrower_windows),
             Part::Override(at, element) => {
@@ -191,17 +216,15 @@ fn simpler_patterns(TracedFill { fill, domain, .. }: &TracedFill) -> Vec<Fill> {
 }
 
 /// The same data in fewer places, and at last as single elements.
-fn narrower_windows(TracedFill { fill, domain, len, .. }: &TracedFill) -> Vec<Fill> {
+fn narrower_windows(traced: &TracedFill) -> Vec<Fill> {
+    let TracedFill { fill, domain, len, .. } = traced;
     let (start, end) = (fill.window.start, fill.window.end.min(*len));
     let width = end.saturating_sub(start);
     if fill.pattern == Pattern::Exactly && domain.admit(fill.seed) == domain.simplest() {
         return Vec::new();
     }
     if width <= MOST_OVERRIDES {
-        let mut bytes = Bytes::zeroed(*len as usize * domain.scalar.size());
-        fill.write(&Domain { sorted: false, ..domain.clone() }, &mut bytes);
-        let word = |index| Number::read(domain.scalar, &bytes, index as usize).to_word();
-        let inside = (start..end).map(|index| (index, word(index)));
+        let inside = (start..).zip(words(traced, start..end));
         let outside = fill.overrides.iter().filter(|(index, _)| !(start..end).contains(index));
         let overrides = inside.chain(outside.copied()).collect();
         return vec![Fill { overrides, ..Fill::simplest() }];
@@ -213,6 +236,13 @@ fn narrower_windows(TracedFill { fill, domain, len, .. }: &TracedFill) -> Vec<Fi
     };
     let windows = widths.into_iter().flat_map(|width| [start..start + width, end - width..end]);
     windows.map(|window| Fill { window, ..fill.clone() }).collect()
+}
+
+/// Some elements of a buffer, before any sorting.
+fn words(TracedFill { fill, domain, len, .. }: &TracedFill, indices: Range<u64>) -> Vec<u64> {
+    let mut bytes = Bytes::zeroed(*len as usize * domain.scalar.size());
+    fill.write(&Domain { sorted: false, ..domain.clone() }, &mut bytes);
+    indices.map(|index| Number::read(domain.scalar, &bytes, index as usize).to_word()).collect()
 }
 
 /// One element removed, moved towards the start, or made simpler.

@@ -53,9 +53,11 @@ impl<'a> Comparison<'a> {
             None => Finding::new(Kind::Mismatch, format!("`{name}` differs from the reference")),
             Some(what) => Finding::new(Kind::Nondeterminism, format!("`{name}` depends on {what}")),
         };
-        let verb = if count == 1 { "differs" } else { "differ" };
-        let len = crate::words::count(len, "element");
-        finding.about(name).note(format!("{count} of {len} {verb}{place}"))
+        finding.about(name).note(match (count, len) {
+            (_, 1) => "its one element differs".to_owned(),
+            (1, _) => format!("1 of {len} elements differs{place}"),
+            _ => format!("{count} of {len} elements differ{place}"),
+        })
     }
 
     fn describe(&self, scalar: Scalar, deviation: Deviation, wanted: &Wanted) -> String {
@@ -91,7 +93,9 @@ fn place(difference: &Difference, len: usize, block: Option<usize>) -> &'static 
         Some(block) if first >= block && difference.count == len - block => {
             ", all those after the first block"
         }
-        _ if difference.count > 1 && last - first + 1 == difference.count => ", in one run",
+        _ if difference.count > 1 && last - first + 1 == difference.count => {
+            ", all next to each other"
+        }
         _ => "",
     }
 }

@@ -141,10 +141,10 @@ impl Case {
         Stop::Error(message.to_string()).raise()
     }
 
-    /// Adds a line to the snapshot of an [`Example`].
+    /// Adds a line to the snapshot of an [`Example`]. Such lines replace its buffers there.
     pub fn show(&mut self, label: &str, value: impl Display) {
         if self.session.aim.transcribe {
-            self.shown.push(format!("{label} = {value}"));
+            self.shown.push(format!("{label}: {value}"));
         }
     }
 }

@@ -57,6 +57,9 @@ pub(super) fn describe_data(case: &Case) -> Vec<String> {
 
 /// The lines of an example's snapshot.
 pub(crate) fn describe_results(case: &Case) -> Vec<String> {
+    if !case.shown.is_empty() {
+        return case.shown.clone();
+    }
     let mut lines = vec![describe_scalars(&case.draws)];
     lines.retain(|scalars| !scalars.is_empty());
     let most = MOST_ELEMENTS.1;
@@ -66,7 +69,7 @@ pub(crate) fn describe_results(case: &Case) -> Vec<String> {
             lines.push(format!("-> {}", describe(&buffer.name, scalar, bytes, most)));
         }
     }
-    lines.extend(case.shown.iter().map(|line| format!("-> {line}")));
+
     lines.extend(case.session.printed.lines().map(|line| format!("printed: {line}")));
     lines
 }

@@ -1,8 +1,8 @@
 //! The file of a saved input: a NumPy `.npz` archive, with a header in JSON beside its arrays.
 //!
 //! Each scalar, and each buffer as the kernels got it, is an array under its own name. What was
-//! drawn is there too, as `drawn/NAME`, where the case changed it. `bf16` is widened to `float32`,
-//! and a struct is a row of bytes.
+//! drawn is there too, as `drawn/NAME`, where the case changed it, and results as `got/NAME` and
+//! `wanted/NAME`. `bf16` is widened to `float32`, and a struct is a row of bytes.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -11,11 +11,13 @@ use std::io::{self, Cursor, Read, Write};
 use half::bf16;
 use npyz::{DType, NpyHeader, WriteOptions, WriterBuilder};
 use warpcheck_core::{Bytes, Contents, Element, Scalar};
+use warpcheck_data::Wanted;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 use super::{ArrayEntry, Header, VERSION};
 use crate::Case;
+use crate::case::Expectation;
 
 const HEADER: &str = "warpcheck.json";
 
@@ -70,6 +72,7 @@ pub(super) fn write(mut header: Header, case: &Case) -> io::Result<Vec<u8>> {
         };
         header.arrays.push(ArrayEntry { name: array.name.to_string(), scalar: array.scalar, key });
     }
+    writer.results(case)?;
     for drawn in &case.draws.scalars {
         let bytes = drawn.value.encode(drawn.scalar).map_err(io::Error::other)?;
         writer.array(&drawn.name, drawn.scalar, &[], &Bytes::from_elements(&bytes))?;
@@ -85,6 +88,25 @@ struct Writer {
 }
 
 impl Writer {
+    /// Each buffer that was compared, and what it was compared with.
+    fn results(&mut self, case: &Case) -> io::Result<()> {
+        for Expectation { buffer, wanted } in &case.oracle.checked {
+            let (declared, got) =
+                (&case.plan.buffers[buffer.0], case.session.buffers.get(buffer.0));
+            let (Element::Scalar(scalar), Some(got)) = (declared.element, got) else { continue };
+            let (name, shape) = (&declared.name, &[declared.len]);
+            self.array(&format!("got/{name}"), scalar, shape, got)?;
+            let name = &format!("wanted/{name}");
+            match wanted {
+                Wanted::Elements(elements, _) => self.array(name, scalar, shape, elements)?,
+                Wanted::Bounded(bounds) => {
+                    let values: Vec<_> = bounds.iter().map(|(value, _)| *value).collect();
+                    self.array(name, Scalar::F64, shape, &Bytes::from_elements(&values))?
+                }
+            };
+        }
+        Ok(())
+    }
     /// Returns the array's key, which is its name unless that is taken.
     fn array(
         &mut self,
