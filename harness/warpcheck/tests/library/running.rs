@@ -118,5 +118,5 @@ fn coverage_names_the_lines_that_no_input_reached() {
     let report = passes(check(crate::fuzzing::locked));
     says(&report, "no input reached kernels.cu:");
     let lcov = report.coverage.lcov();
-    assert!(lcov.contains("DA:75,1\n") && lcov.contains("DA:78,0\n"), "{lcov}");
+    assert!(lcov.contains("DA:76,1\n") && lcov.contains("DA:79,0\n"), "{lcov}");
 }
