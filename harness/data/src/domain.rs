@@ -110,7 +110,8 @@ impl Domain {
         }
         match self.range {
             Some(_) if number.is_nan() => self.simplest(),
-            Some((low, _)) if number.order(low).is_lt() => low,
+            // A range from zero is taken to rule out -0.
+            Some((low, _)) if number.order(low).is_le() => low,
             Some((_, high)) if number.order(high).is_gt() => high,
             Some(_) => number.cast(self.scalar),
             None => (self.values.iter().copied().min_by_key(|value| value.complexity()))
@@ -144,7 +145,7 @@ fn narrowed(scalar: Scalar, low: Number, high: Number) -> Result<(Number, Number
 }
 
 /// The next floating-point value above (1) or below (-1).
-fn neighbour(scalar: Scalar, number: Number, direction: i64) -> Number {
+pub(crate) fn neighbour(scalar: Scalar, number: Number, direction: i64) -> Number {
     let outwards = if number.to_f64().is_sign_negative() { -direction } else { direction };
     Number::from_bits(scalar, number.to_bits(scalar).wrapping_add_signed(outwards))
 }

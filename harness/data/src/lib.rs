@@ -5,6 +5,7 @@
 //! and [`mutate`] varies. Every tape gives a valid input, so neither needs to know the case.
 
 mod compare;
+mod constants;
 mod domain;
 mod fill;
 mod mutate;
@@ -16,6 +17,7 @@ mod strategy;
 mod tape;
 
 pub use compare::{Deviation, Difference, Tolerance, Wanted};
+pub use constants::Constants;
 pub use domain::{Domain, DomainError};
 pub use mutate::{mutate, solve};
 pub use number::{Number, Numeric, scalar_of, type_name};

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::fill::{Order, Recipe, Source};
-use crate::sample::{notable, of_any_magnitude, ordinary, pick};
+use crate::sample::{brink, notable, of_any_magnitude, ordinary, pick};
 use crate::{Domain, Number};
 
 /// A shape of data. Tapes store its position here, so add new ones at the end.
@@ -33,8 +33,8 @@ pub(crate) enum Pattern {
     Whole,
     /// Of very different magnitudes.
     Magnitudes,
-    /// Ascending or descending across the range.
-    Monotone,
+    /// Rising across the range.
+    Ascending,
     /// Counting up or down by one.
     Counting,
     /// Runs of equal values.
@@ -43,21 +43,35 @@ pub(crate) enum Pattern {
     Periodic,
     /// One element, often the first or last, unlike all the others.
     Outlier,
+    /// Only the low end of the range.
+    Lowest,
+    /// Only the high end of the range.
+    Highest,
+    /// Only the value nearest to zero.
+    Zero,
+    /// Only one of the listed values.
+    Listed,
+    /// Evenly spread, but for a listed or extreme value in the last element.
+    Last,
+    /// Values at which rounding decides: halves, and the nearest to the ends and to one.
+    Brink,
+    /// Falling across the range.
+    Descending,
 }
 
 impl Pattern {
-    pub const ALL: [Self; 17] = {
+    pub const ALL: [Self; 24] = {
         use Pattern::*;
         [
             Exactly, Uniform, Constant, Ends, Few, Mostly, Sprinkled, Lower, Upper, Narrow, Whole,
-            Magnitudes, Monotone, Counting, Runs, Periodic, Outlier,
+            Magnitudes, Ascending, Counting, Runs, Periodic, Outlier, Lowest, Highest, Zero,
+            Listed, Last, Brink, Descending,
         ]
     };
 
     pub fn random(rng: &mut Rng) -> Self {
         use Pattern::*;
-        const FAVOURED: [Pattern; 8] =
-            [Uniform, Uniform, Uniform, Constant, Constant, Mostly, Mostly, Sprinkled];
+        const FAVOURED: [Pattern; 6] = [Uniform, Uniform, Uniform, Constant, Mostly, Sprinkled];
         if rng.u8(..3) == 0 { pick(rng, &FAVOURED) } else { pick(rng, &Self::ALL[1..]) }
     }
 
@@ -87,7 +101,8 @@ impl Pattern {
             Self::Narrow => recipe.main = narrow(rng, domain),
             Self::Whole => recipe.main = list(&whole(rng, domain)),
             Self::Magnitudes => recipe.main = list(&several(rng, domain, 48, of_any_magnitude)),
-            Self::Monotone => recipe.order = pick(rng, &[Order::Ascending, Order::Descending]),
+            Self::Ascending => recipe.order = Order::Ascending,
+            Self::Descending => recipe.order = Order::Descending,
             Self::Counting => {
                 recipe.main = counting(domain, len).unwrap_or_else(all);
                 recipe.order = pick(rng, &[Order::Ascending, Order::Descending]);
@@ -98,10 +113,16 @@ impl Pattern {
                     if self == Self::Runs { Order::Runs(bits) } else { Order::Periodic(bits) };
                 recipe.rare = Some((u32::MAX / 3, list(&several(rng, domain, 3, notable))));
             }
+            Self::Lowest => recipe.main = list(&ends(domain)[..1]),
+            Self::Highest => recipe.main = list(&ends(domain)[1..]),
+            Self::Zero => recipe.main = list(&[domain.simplest()]),
+            Self::Listed => recipe.main = list(&[special(rng, domain)]),
+            Self::Last => recipe.outlier = Some((len, special(rng, domain))),
+            Self::Brink => recipe.main = list(&several(rng, domain, 24, brink)),
             Self::Outlier => {
                 recipe.main = if rng.bool() { all() } else { list(&[either(rng, domain)]) };
                 let anywhere = rng.u64(..=len);
-                recipe.outlier = Some((pick(rng, &[0, len, anywhere]), notable(rng, domain)));
+                recipe.outlier = Some((pick(rng, &[0, len, anywhere]), special(rng, domain)));
             }
         }
         recipe
@@ -110,6 +131,16 @@ impl Pattern {
 
 fn either(rng: &mut Rng, domain: &Domain) -> Number {
     if rng.bool() { notable(rng, domain) } else { ordinary(rng, domain) }
+}
+
+/// A listed value if there are any, and one that is not finite if there are such.
+fn special(rng: &mut Rng, domain: &Domain) -> Number {
+    let odd: Vec<_> = domain.values.iter().filter(|it| !it.to_f64().is_finite()).collect();
+    match rng.u8(..8) {
+        0..5 if !odd.is_empty() => *pick(rng, &odd),
+        0..7 if !domain.values.is_empty() => pick(rng, &domain.values),
+        _ => notable(rng, domain),
+    }
 }
 
 fn several(
@@ -187,6 +218,9 @@ fn whole(rng: &mut Rng, domain: &Domain) -> Vec<Number> {
         .filter_map(|number| number.convert(domain.scalar).ok())
         .filter(|number| domain.contains(*number))
         .collect();
+    if domain.scalar.is_float() && centre == 0 {
+        values.push(domain.admit((-0.0f64).to_bits()));
+    }
     if values.len() < 2 {
         values.extend(ends(domain));
     }

@@ -2,9 +2,10 @@
 
 use fastrand::Rng;
 
+use crate::domain::neighbour;
 use crate::pattern::Pattern;
 use crate::tape::Fill;
-use crate::{Domain, Number};
+use crate::{Constants, Domain, Number};
 
 /// How large the integers of one input are. Any of them may be a size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,19 +33,26 @@ impl Scale {
         use Scale::*;
         [Least, Tiny, Small, Any, Equal, Lopsided, Large, Greatest]
     };
+}
 
-    /// The scale of the `index`th input. Cheap inputs come first, and every scale comes round.
-    pub fn of_input(index: u64) -> Self {
-        use Scale::*;
-        const ROUND: [Scale; 20] = [
-            Tiny, Tiny, Small, Tiny, Small, Small, Any, Lopsided, Any, Equal, //
-            Tiny, Small, Any, Lopsided, Large, Small, Any, Any, Lopsided, Any,
-        ];
-        match index {
-            0 => Least,
-            _ if index % 50 == 29 => Greatest,
-            _ => ROUND[index as usize % ROUND.len()],
-        }
+/// The scale and texture of the `index`th input. Cheap ones come first, and all come round.
+pub(crate) fn style_of_input(index: u64, first_texture: u64) -> (Scale, u64) {
+    use Scale::*;
+    const ROUND: [Scale; 20] = [
+        Tiny, Tiny, Small, Tiny, Small, Small, Any, Lopsided, Any, Equal, //
+        Tiny, Small, Any, Lopsided, Large, Small, Any, Any, Lopsided, Any,
+    ];
+    // An odd stride comes to every texture, and the slip pairs each with other scales.
+    let texture = (first_texture + 27 * index + index / TEXTURES) % TEXTURES;
+    let alike = |pattern: Pattern| 2 * (pattern as u64 - 1);
+    match index {
+        0 => (Least, texture),
+        // Sums and counters overflow only where the greatest sizes meet the most extreme data.
+        29 => (Greatest, alike(Pattern::Uniform)),
+        49 => (Greatest, alike(Pattern::Highest)),
+        69 => (Greatest, alike(Pattern::Lowest)),
+        100.. if index % 50 == 29 => (Greatest, texture),
+        _ => (ROUND[index as usize % ROUND.len()], texture),
     }
 }
 
@@ -65,31 +73,50 @@ pub(crate) struct Sampler {
     rng: Rng,
     scale: Scale,
     texture: Texture,
+    constants: Constants,
 }
 
+/// A seed's remainder by this picks the texture, so that a run of inputs can go through them all.
+pub(crate) const TEXTURES: u64 = 64;
+
 impl Sampler {
-    pub fn new(scale: Scale, seed: u64) -> Self {
+    pub fn new(scale: Scale, seed: u64, constants: Constants) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let texture = match rng.u8(..20) {
+        let slot = (seed % TEXTURES) as usize;
+        let texture = match (slot % 2, Pattern::ALL[1..].get(slot / 2)) {
             _ if scale == Scale::Least => Texture::Alike(Pattern::Uniform),
-            0..4 => Texture::Alike(Pattern::Uniform),
-            4..7 => Texture::Alike(Pattern::random(&mut rng)),
-            7..9 => Texture::Same(random_fill(&mut rng)),
+            (0, Some(pattern)) => Texture::Alike(*pattern),
+            (0, None) if slot % 6 == 0 => Texture::Same(random_fill(&mut rng)),
+            (0, None) => Texture::Alike(Pattern::Uniform),
             _ => Texture::Varied,
         };
-        Self { rng, scale, texture }
+        Self { rng, scale, texture, constants }
     }
 
-    pub fn fill(&mut self) -> Fill {
-        match &self.texture {
-            Texture::Varied => random_fill(&mut self.rng),
-            Texture::Alike(pattern) => Fill::new(*pattern, self.rng.u64(..)),
-            Texture::Same(fill) => fill.clone(),
+    pub fn fill(&mut self, domain: &Domain, len: u64) -> Fill {
+        let rng = &mut self.rng;
+        let mut fill = match &self.texture {
+            Texture::Varied => random_fill(rng),
+            Texture::Alike(pattern) => return Fill::new(*pattern, rng.u64(..)),
+            Texture::Same(fill) => return fill.clone(),
+        };
+        let constant = (rng.u8(..3) == 0).then(|| self.constants.value(rng, domain)).flatten();
+        match constant.map(Number::to_word) {
+            Some(word) if rng.u8(..3) == 0 => fill = Fill::new(Pattern::Exactly, word),
+            Some(word) => fill.overrides = vec![(rng.u64(..=len), word), (rng.u64(..=len), word)],
+            None => {}
         }
+        fill
     }
 
     pub fn number(&mut self, domain: &Domain, earlier: &[(Number, Domain)]) -> Number {
         let rng = &mut self.rng;
+        if matches!(self.scale, Scale::Small | Scale::Any)
+            && rng.u8(..4) == 0
+            && let Some(constant) = self.constants.value_or_multiple(rng, domain)
+        {
+            return constant;
+        }
         if domain.scalar.is_float() {
             let plain = self.scale == Scale::Least || rng.bool();
             return if plain { ordinary(rng, domain) } else { notable(rng, domain) };
@@ -161,8 +188,28 @@ pub(crate) fn notable(rng: &mut Rng, domain: &Domain) -> Number {
             let word = if domain.scalar.is_float() { small } else { small.to_i128().into() };
             domain.admit(word.to_word())
         }
+        8 => brink(rng, domain),
         _ => of_any_magnitude(rng, domain),
     }
+}
+
+/// A value next to an end of the range or to one, or halfway between two whole numbers.
+pub(crate) fn brink(rng: &mut Rng, domain: &Domain) -> Number {
+    let Some((low, high)) = domain.finite_range() else { return pick(rng, &domain.values) };
+    let next = |from: Number, direction: i64| match from {
+        Number::Int(from) => Number::Int(from + i128::from(direction)),
+        // The neighbours of zero would underflow.
+        Number::Float(0.0) => from,
+        Number::Float(_) => neighbour(domain.scalar, from, direction),
+    };
+    let number = match (rng.u8(..6), ordinary(rng, domain)) {
+        (0, _) => next(low, 1),
+        (1, _) => next(high, -1),
+        (2, Number::Float(_)) => next(pick(rng, &[1.0, -1.0]).into(), pick(rng, &[1, -1])),
+        (_, Number::Float(any)) => (any.floor() + 0.5).into(),
+        _ => return of_any_magnitude(rng, domain),
+    };
+    domain.admit(number.to_word())
 }
 
 /// A value whose magnitude, rather than whose value, is evenly spread.
@@ -241,7 +288,7 @@ fn perhaps_rounded(rng: &mut Rng, rough: i128, low: i128, high: i128) -> i128 {
     let power = 1 << rough.max(1).ilog2();
     let unit = match rng.u8(..4) {
         0 => power,
-        1 => pick(rng, &[4, 8, 16, 32, 32, 64, 128, 256, 1024]).min(power),
+        1 => pick(rng, &[4, 8, 16, 32, 32, 64, 128, 256, 256, 1024]).min(power),
         _ => return rough,
     };
     let rounded = (rough + unit / 2) / unit * unit + pick(rng, &[-1, 0, 0, 1, 1]);

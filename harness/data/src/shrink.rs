@@ -156,7 +156,12 @@ fn smaller(value: u128, least: u128) -> Vec<u128> {
     let set_bits = bits.filter(|bit| value >> bit & 1 == 1);
     let bisection = set_bits.flat_map(|bit| [(value >> bit << bit) - 1, value - (1 << bit)]);
     let near = (1..4).map(|step| value.saturating_sub(step));
-    let mut all: Vec<_> = (least..least + 8).chain(edges).chain(bisection).chain(near).collect();
+    // A failure that needs a multiple of something keeps to such.
+    let warps = (1..8).map(|warps| warps * 32).filter(|_| value.is_multiple_of(32));
+    let factors =
+        [2, 3, 5, 7].into_iter().filter(|it| value.is_multiple_of(*it)).map(|it| value / it);
+    let mut all: Vec<_> = (least..least + 8).chain(edges).chain(bisection).collect();
+    all.extend(near.chain(warps).chain(factors));
     all.retain(|candidate| (least..value).contains(candidate));
     all.sort_unstable();
     all.dedup();

@@ -10,7 +10,7 @@ use proptest::prelude::Rng;
 use proptest::strategy::{NewTree, Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestCaseError, TestRng, TestRunner};
 
-use crate::sample::Scale;
+use crate::sample::{Scale, TEXTURES, style_of_input};
 use crate::shrink::Shrinker;
 use crate::{Tape, Trace};
 
@@ -28,8 +28,10 @@ pub enum Attempt {
 /// The endless sequence of inputs that `seed` stands for, cheapest first.
 pub fn tapes(seed: u64) -> impl Iterator<Item = Tape> {
     let mut runner = runner(seed);
+    let start = runner.rng().next_u64() % TEXTURES;
     (0..).map_while(move |index| {
-        Some(Tapes(Scale::of_input(index)).new_tree(&mut runner).ok()?.current)
+        let (scale, texture) = style_of_input(index, start);
+        Some(Tapes { scale, texture }.new_tree(&mut runner).ok()?.current)
     })
 }
 
@@ -58,16 +60,19 @@ fn runner(seed: u64) -> TestRunner {
     TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, &seed))
 }
 
-/// Random tapes of one scale.
+/// Random tapes of one scale and texture.
 #[derive(Debug)]
-struct Tapes(Scale);
+struct Tapes {
+    scale: Scale,
+    texture: u64,
+}
 
 impl Strategy for Tapes {
     type Tree = TapeTree;
     type Value = Candidate;
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
-        let rest = Some((self.0, runner.rng().next_u64()));
+        let rest = Some((self.scale, runner.rng().next_u64() / TEXTURES * TEXTURES + self.texture));
         Ok(TapeTree::new(Tape { rest, ..Tape::default() }))
     }
 }

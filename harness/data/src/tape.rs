@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use crate::pattern::Pattern;
 use crate::sample::{Sampler, Scale};
-use crate::{Domain, Number};
+use crate::{Constants, Domain, Number};
 
 /// The choices that make one input of a case. Any tape suits any case.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -19,6 +19,8 @@ pub struct Tape {
     pub(crate) fills: Vec<Fill>,
     /// How to go on past the end of a track. `None` goes on with the simplest choices.
     pub(crate) rest: Option<(Scale, u64)>,
+    /// What the choices past the end favour.
+    pub(crate) constants: Constants,
 }
 
 /// The choice of one scalar.
@@ -74,7 +76,7 @@ impl Trace {
         Tape {
             numbers: self.numbers.iter().map(|(value, _)| Choice::Exact(value.to_word())).collect(),
             fills: self.fills.iter().map(|traced| traced.fill.clone()).collect(),
-            rest: None,
+            ..Tape::default()
         }
     }
 
@@ -94,8 +96,9 @@ pub struct Reader {
 
 impl Reader {
     /// Starts at the beginning of `tape`.
-    pub fn new(tape: Tape) -> Self {
-        let rest = tape.rest.map(|(scale, seed)| Sampler::new(scale, seed));
+    pub fn new(mut tape: Tape) -> Self {
+        let constants = std::mem::take(&mut tape.constants);
+        let rest = tape.rest.map(|(scale, seed)| Sampler::new(scale, seed, constants));
         Self { tape, rest, trace: Trace::default() }
     }
 
@@ -108,7 +111,7 @@ impl Reader {
         let number = match (self.tape.numbers.get(earlier.len()), &mut self.rest) {
             (Some(&Choice::Exact(word)), _) => domain.admit(word),
             (Some(&Choice::Sampled(scale, seed)), _) => {
-                Sampler::new(scale, seed).number(domain, earlier)
+                Sampler::new(scale, seed, Constants::default()).number(domain, earlier)
             }
             (None, Some(rest)) => rest.number(domain, earlier),
             (None, None) => domain.simplest(),
@@ -122,13 +125,14 @@ impl Reader {
         if domain.only().is_some() {
             return Fill::simplest().write(domain, bytes);
         }
+        let len = (bytes.len() / domain.scalar.size()) as u64;
         let fill = match (self.tape.fills.get(self.trace.fills.len()), &mut self.rest) {
             (Some(fill), _) => fill.clone(),
-            (None, Some(rest)) => rest.fill(),
+            (None, Some(rest)) => rest.fill(domain, len),
             (None, None) => Fill::simplest(),
         };
         fill.write(domain, bytes);
-        let len = (bytes.len() / domain.scalar.size()) as u64;
+
         self.trace.fills.push(TracedFill { fill, domain: domain.clone(), len, buffer });
     }
 
@@ -151,6 +155,12 @@ impl Tape {
     /// Small sizes and evenly spread data, the same for each `seed`.
     pub fn plain(seed: u64) -> Self {
         Self { rest: Some((Scale::Least, Rng::with_seed(seed).u64(..))), ..Self::default() }
+    }
+
+    /// Makes the choices that are still open favour `constants`. Its bytes will not hold them.
+    #[must_use]
+    pub fn favouring(self, constants: &Constants) -> Self {
+        Self { constants: constants.clone(), ..self }
     }
 
     /// The tape that a fuzzer's bytes stand for. Missing bytes count as zeros.

@@ -141,10 +141,34 @@ fn data_reaches_its_edges() {
     assert!(reaches(|x| x.iter().all(|x| *x == -9.0)));
     assert!(reaches(|x| x.iter().all(|x| *x == 0.0)));
     assert!(reaches(|x| x.iter().all(|x| x.is_nan())));
+    assert!(reaches(|x| x.contains(&9f32.next_down()) && x.iter().any(|x| x.fract() == 0.5)));
     assert!(reaches(|x| x.iter().any(|x| x.is_nan()) && distinct(x) > 100));
     assert!(reaches(|x| x.iter().all(|x| *x < 0.0) && distinct(x) > 100));
     assert!(reaches(|x| x.is_sorted() && distinct(x) > 100));
     assert!(reaches(|x| (2..6).contains(&distinct(x))));
+}
+
+#[test]
+fn a_range_from_zero_has_no_negative_zero() {
+    let domain = range(Scalar::F32, 0, 1);
+    for tape in tapes(0).take(500) {
+        let bytes = buffer(&mut Reader::new(tape), &domain, 50);
+        assert!(bytes.elements::<f32>().iter().all(|x| x.is_sign_positive()));
+    }
+}
+
+#[test]
+fn a_kernels_constants_are_tried() {
+    let constants: Constants = [768, 50_256].into_iter().map(Number::Int).collect();
+    for seed in 0..20 {
+        let readers = || tapes(seed).take(200).map(|tape| Reader::new(tape.favouring(&constants)));
+        assert!(readers().any(|mut reader| size(&mut reader, 1, 5000) % 768 == 0));
+        let tokens = range(Scalar::I32, 0, 60_000);
+        assert!(
+            readers()
+                .any(|mut reader| buffer(&mut reader, &tokens, 9).elements().contains(&50_256))
+        );
+    }
 }
 
 /// The simplest failing input that each of 10 seeds shrinks to, which must be the same.

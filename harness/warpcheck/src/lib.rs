@@ -38,6 +38,7 @@ mod case;
 mod check;
 mod files;
 pub mod fuzz;
+mod kernel;
 pub mod manifest;
 pub mod mutate;
 mod report;

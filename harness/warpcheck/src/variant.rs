@@ -1,13 +1,13 @@
 //! The builds of a check's source, compiled when a launch first needs them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use warpcheck_core::{Program, demangle};
-use warpcheck_ptx::{Function, Module, Operand, Space, Symbol};
+use warpcheck_core::Program;
 use warpcheck_toolchain::{Build, Toolchain, find_kernel, find_symbol, needs_instantiation};
 
 use crate::case::Stop;
+use crate::kernel::Kernel;
 
 /// The source under one set of options.
 pub(crate) struct Variant {
@@ -26,25 +26,6 @@ struct State {
     earlier: Vec<Arc<Program>>,
     kernels: HashMap<String, Arc<Kernel>>,
     symbols: HashMap<String, (Arc<str>, u64)>,
-}
-
-/// An entry of a program, with what each launch asks about it.
-pub(crate) struct Kernel {
-    pub program: Arc<Program>,
-    position: usize,
-    /// As the PTX spells it.
-    pub name: Arc<str>,
-    /// As the source spells it.
-    pub title: String,
-    pub static_shared: u64,
-    /// The compute capability whose limits apply, such as 80.
-    pub architecture: u32,
-}
-
-impl Kernel {
-    pub fn entry(&self) -> &Function {
-        &self.program.module.functions[self.position]
-    }
 }
 
 impl Variant {
@@ -101,13 +82,12 @@ impl Variant {
         state.earlier.iter().chain(state.program.iter().flatten()).cloned().collect()
     }
 
-    /// The PTX names of the kernels that launches have asked for.
-    pub fn kernel_names(&self) -> Vec<String> {
-        let mut names: Vec<_> =
-            self.read().kernels.values().map(|it| it.name.to_string()).collect();
-        names.sort();
-        names.dedup();
-        names
+    /// The kernels that launches have asked for, by name.
+    pub fn kernels(&self) -> Vec<Arc<Kernel>> {
+        let mut kernels: Vec<_> = self.read().kernels.values().cloned().collect();
+        kernels.sort_by(|a, b| a.name.cmp(&b.name));
+        kernels.dedup_by(|a, b| a.name == b.name);
+        kernels
     }
 
     /// The kernel that `spelling` names. An error about the name starts with `origin`.
@@ -121,15 +101,7 @@ impl Variant {
         let entry = find_kernel(&program, spelling).map_err(|error| {
             Stop::Error(origin.map_or_else(|| error.to_string(), |at| format!("{at}: {error}")))
         })?;
-        let module = &program.module;
-        let kernel = Arc::new(Kernel {
-            position: module.functions.iter().take_while(|it| !std::ptr::eq(*it, entry)).count(),
-            name: entry.name.as_str().into(),
-            title: demangle(&entry.name),
-            static_shared: static_shared(module, entry),
-            architecture: capability(&module.target).max(capability(&state.build.arch)),
-            program: Arc::clone(&program),
-        });
+        let kernel = Arc::new(Kernel::new(&program, entry, &state.build.arch));
         state.kernels.insert(spelling.to_owned(), Arc::clone(&kernel));
         Ok(kernel)
     }
@@ -178,34 +150,4 @@ impl State {
         self.kernels.clear();
         self.symbols.clear();
     }
-}
-
-/// 90 for `sm_90a`.
-fn capability(architecture: &str) -> u32 {
-    architecture.trim_matches(|it: char| !it.is_ascii_digit()).parse().unwrap_or(0)
-}
-
-/// The bytes of the shared variables that `entry` and its callees name.
-fn static_shared(module: &Module, entry: &Function) -> u64 {
-    let (mut seen, mut pending, mut bytes) = (HashSet::new(), vec![entry], 0u64);
-    while let Some(function) = pending.pop() {
-        let instructions = function.body.iter().flat_map(|body| &body.instructions);
-        for operand in instructions.flat_map(|instruction| &instruction.operands) {
-            let operand = if let Operand::Address(base, _) = operand { base } else { operand };
-            match operand {
-                Operand::Symbol(symbol, _) if !seen.insert(*symbol) => {}
-                Operand::Symbol(Symbol::Function(id), _) => {
-                    pending.push(&module.functions[id.index()])
-                }
-                Operand::Symbol(Symbol::Variable(id), _) => {
-                    let variable = &module.variables[id.index()];
-                    if variable.space == Space::Shared {
-                        bytes = bytes.saturating_add(variable.size);
-                    }
-                }
-                _ => {}
-            }
-        }
-    }
-    bytes
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use warpcheck_core::{Dim3, Program, Step};
 
 use super::{Arg, Args, Case, Stop, or_stop, validate};
-use crate::variant::Kernel;
+use crate::kernel::Kernel;
 
 /// The size of a grid or a block: an integer, or a tuple or array of two or three.
 pub trait Extent {

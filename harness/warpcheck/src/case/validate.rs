@@ -7,7 +7,7 @@ use warpcheck_ptx::{Type, Variable};
 
 use super::argument::{Class, fits};
 use super::{Arg, Launch};
-use crate::variant::Kernel;
+use crate::kernel::Kernel;
 use crate::words::count;
 
 const MAX_GRID: [u64; 3] = [(1 << 31) - 1, 65_535, 65_535];

@@ -83,7 +83,7 @@ pub(crate) struct Context {
     source: PathBuf,
     is_ptx: bool,
     is_manifest: bool,
-    scalars: String,
+    pub scalars: String,
     /// One line for each buffer of the failing input that is simple enough to show.
     data: Vec<String>,
     /// The kernel, grid and block of each launch.

@@ -9,8 +9,9 @@ use super::snippet::{Mark, quote};
 use super::{Report, Verdict, user_frames};
 use crate::words::count;
 
-/// How many findings, frames of a call chain and lines of `printf` output are shown.
+/// How many findings, launches, frames of a call chain and lines of `printf` output are shown.
 const MOST_FINDINGS: usize = 4;
+const MOST_LAUNCHES: usize = 4;
 const MOST_FRAMES: usize = 8;
 const MOST_PRINTED: usize = 20;
 
@@ -58,7 +59,8 @@ impl Page<'_> {
     fn finding(&self, finding: &Finding, is_cause: bool) -> Group<'static> {
         let title =
             Level::ERROR.primary_title(finding.message.clone()).id(finding.kind.to_string());
-        let (group, mut facts) = self.sites(Group::with_title(title), &finding.sites);
+        let (group, mut facts) =
+            self.sites(Group::with_title(title), &finding.sites, finding.object.as_deref());
         facts.extend(finding.notes.iter().map(|note| match note.split_once(": ") {
             Some((name, text)) if name.chars().all(|it| it.is_ascii_lowercase()) => {
                 fact(name, text)
@@ -78,13 +80,18 @@ impl Page<'_> {
     fn error(&self, message: &str) -> Group<'static> {
         let title = Level::ERROR.primary_title(message.trim_end().to_owned());
         let sites = self.report.context.stuck_at.as_slice();
-        let (group, mut facts) = self.sites(Group::with_title(title), sites);
+        let (group, mut facts) = self.sites(Group::with_title(title), sites, None);
         facts.extend(self.input(None));
         with_facts(group, facts)
     }
 
     /// Adds the source of `sites` to `group`, and returns what else there is to say of them.
-    fn sites(&self, mut group: Group<'static>, sites: &[Site]) -> (Group<'static>, Vec<Fact>) {
+    fn sites(
+        &self,
+        mut group: Group<'static>,
+        sites: &[Site],
+        object: Option<&str>,
+    ) -> (Group<'static>, Vec<Fact>) {
         // Several sites are numbered in the order that they happened, which puts the first last.
         let numbered = || {
             sites.iter().rev().enumerate().map(|(position, site)| match sites.len() {
@@ -103,12 +110,15 @@ impl Page<'_> {
             }
         }
         for marks in marks.chunk_by(|a, b| a.at.file == b.at.file) {
-            let (snippet, labels) = quote(marks);
+            let (snippet, labels) = quote(marks, object);
             group = group.element(snippet);
             facts.extend(labels.into_iter().map(|label| fact("note", label)));
         }
         let mut list = |name: &str, describe: &dyn Fn(&Site) -> Option<String>| {
-            let lines = numbered().filter_map(|(number, site)| Some(number + &describe(site)?));
+            let lines = numbered().filter_map(|(number, site)| {
+                let indent = format!("\n{}", " ".repeat(number.len()));
+                Some(number + &describe(site)?.replace('\n', &indent))
+            });
             let lines: Vec<_> = lines.collect();
             facts.extend((!lines.is_empty()).then(|| fact(name, lines.join("\n"))));
         };
@@ -150,6 +160,12 @@ impl Page<'_> {
             (_, Some((at, (kernel, grid, block)))) => {
                 let text = format!("number {}, `{kernel}` with {}", at + 1, shape(*grid, *block));
                 facts.push(fact("launch", text));
+            }
+            (launches, None) if launches.len() <= MOST_LAUNCHES => {
+                let each = launches.iter().map(|(kernel, grid, block)| {
+                    format!("`{kernel}` with {}", shape(*grid, *block))
+                });
+                facts.push(fact("launches", each.collect::<Vec<_>>().join("\n")));
             }
             _ => {}
         }

@@ -16,7 +16,7 @@ impl Runner {
         (report.runs, report.steps) = (tally.runs, tally.steps);
         report.context.most_steps = tally.most_steps;
         (report.waived, report.notes) = (tally.waived, tally.notes);
-        report.kernels = self.base.kernel_names();
+        report.kernels = self.base.kernels().iter().map(|it| it.name.to_string()).collect();
         match failure {
             None => report,
             Some(failure) if failure.trial.kind().is_none() => self.describe(report, &failure),
@@ -51,9 +51,10 @@ impl Runner {
         if failure.trial.kind() == Some(Kind::CompilerFailure) {
             return report;
         }
-        if describe_scalars(&failure.trial.case.draws) != found_at {
-            report.context.shrunk_from = Some(found_at);
-        }
+        let shrunk = &report.context.scalars;
+        let changed = found_at.split(", ").filter(|it| !shrunk.split(", ").any(|same| same == *it));
+        let changed = changed.collect::<Vec<_>>().join(", ");
+        report.context.shrunk_from = Some(changed).filter(|changed| !changed.is_empty());
         if let Origin::Saved(example) = &failure.input.origin {
             report.context.provenance = Some("a saved failure".to_owned());
             report.saved = Some(example.name.clone().into());

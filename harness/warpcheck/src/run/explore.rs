@@ -22,6 +22,9 @@ const RUNS_WITHOUT_DRAWS: u64 = 4;
 const BLOCK: u64 = 16_384;
 /// The default memory budget, and what it can grow to for a case with no small input.
 pub(super) const MEMORY: (u64, u64) = (64 << 20, 2 << 30);
+/// Past the default budget, one input of up to this size is run in full: an `f32` index is wrong
+/// only past 2^24, and no address shows it.
+const ONCE_MEMORY: u64 = 256 << 20;
 /// Each input first gets this part of the step budget, so that a slow one delays no finding.
 const FIRST_SHARE: u64 = 16;
 /// The `-G` build runs inputs of at most this many steps in the default build, up to a total.
@@ -40,6 +43,8 @@ struct Exploration<'a> {
     /// Inputs for the `-G` build, with their steps.
     small: Vec<(Input, u64)>,
     cheapest: Option<(Input, u64)>,
+    /// The largest input within [`ONCE_MEMORY`] that was past the budget, with its bytes.
+    largest: Option<(Input, u64)>,
     done: AtomicU64,
     planned: u64,
 }
@@ -50,6 +55,7 @@ impl Runner {
         let (saved, unreadable) = Saved::of(&self.check);
         let explored = (saved.iter().try_for_each(|saved| exploration.saved(saved)))
             .and_then(|()| exploration.examples_and_draws(runs))
+            .and_then(|()| exploration.largest_in_full())
             .and_then(|()| exploration.debug_build());
         let mut report = exploration.report(explored);
         match unreadable {
@@ -122,6 +128,7 @@ impl<'a> Exploration<'a> {
             deferred: Vec::new(),
             small: Vec::new(),
             cheapest: None,
+            largest: None,
             done: AtomicU64::new(0),
             planned: 0,
         }
@@ -155,14 +162,14 @@ impl<'a> Exploration<'a> {
         let (check, memory) = (&self.runner.check, self.memory);
         let example = |example| Input { origin: Origin::Example(example), schedule: 0, memory };
         let examples: Vec<_> = check.examples.iter().cloned().map(example).collect();
+        // Until inputs run in parallel, the kernels that are known do not depend on the threads.
+        let constants = self.runner.base.kernels().iter().flat_map(|it| it.constants()).collect();
         self.planned += examples.len() as u64;
         self.run(&examples)?;
         let mut schedules = fastrand::Rng::with_seed(check.seed);
-        let inputs = &mut tapes(check.seed).map(|tape| Input {
-            origin: Origin::Tape(tape),
-            schedule: schedules.u64(..),
-            memory,
-        });
+        let inputs = &mut tapes(check.seed)
+            .map(|tape| Origin::Tape(tape.favouring(&constants)))
+            .map(|origin| Input { origin, schedule: schedules.u64(..), memory });
         let work_before = self.tally.work;
         self.draw(inputs, runs.unwrap_or(RUNS.0))?;
         if runs.is_none() && self.deferred.is_empty() {
@@ -178,7 +185,12 @@ impl<'a> Exploration<'a> {
         let (goal, mut tries) = (counted(self).saturating_add(count), count.saturating_mul(10));
         self.planned = self.planned.saturating_add(count);
         while counted(self) < goal && tries > 0 {
-            let block = (goal - counted(self)).min(BLOCK).min(tries);
+            // Each fault on a GPU costs a worker, so a block grows only with the inputs that passed.
+            let most = match self.runner.device {
+                Device::Cpu => BLOCK,
+                Device::Gpu => self.tally.runs.clamp(1, BLOCK),
+            };
+            let block = (goal - counted(self)).min(most).min(tries);
             tries -= block;
             self.run(&inputs.take(block as usize).collect::<Vec<_>>())?;
         }
@@ -192,6 +204,11 @@ impl<'a> Exploration<'a> {
             for (input, summary) in swept.iter().zip(summaries) {
                 if matches!(summary.status, Status::Deferred) {
                     self.deferred.push(input.clone());
+                } else if let Status::Sampled(bytes, _) | Status::TooLarge(bytes) = summary.status {
+                    let best = self.largest.as_ref().map_or(0, |(_, bytes)| *bytes);
+                    if bytes > best && bytes <= ONCE_MEMORY {
+                        self.largest = Some((input.clone(), bytes));
+                    }
                 } else if summary.ran_kernels() {
                     self.consider_for_debug(input, summary.steps);
                 }
@@ -203,6 +220,13 @@ impl<'a> Exploration<'a> {
             inputs = rest;
         }
         Ok(())
+    }
+
+    fn largest_in_full(&mut self) -> Explored {
+        let largest = self.largest.take().filter(|_| self.runner.check.memory_budget.is_none());
+        let Some((input, bytes)) = largest else { return Ok(()) };
+        self.tally.forget_oversized(bytes);
+        self.run(&[Input { memory: ONCE_MEMORY, ..input }])
     }
 
     /// From here on, inputs get the whole step budget.

@@ -144,6 +144,16 @@ impl Tally {
         Ok(())
     }
 
+    /// Takes back an input of `bytes` that was past the memory budget, to be run again.
+    pub(super) fn forget_oversized(&mut self, bytes: u64) {
+        if let Some(at) = self.sampled.iter().position(|(size, _)| *size == bytes) {
+            self.sampled.remove(at);
+            self.runs -= 1;
+        } else if let Some(at) = self.too_large.iter().position(|size| *size == bytes) {
+            self.too_large.remove(at);
+        }
+    }
+
     fn count_waiver(&mut self, waiver: Waiver) {
         match self.waived.iter_mut().find(|(known, _)| *known == waiver) {
             Some((_, count)) => *count += 1,

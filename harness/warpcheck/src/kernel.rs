@@ -1,0 +1,120 @@
+//! What launches and the generator need to know of one kernel's code.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use warpcheck_core::{Program, demangle};
+use warpcheck_data::Number;
+use warpcheck_ptx::{Function, Instruction, Module, Operand, Space, Symbol};
+
+/// With more constants than this, none would be tried often enough.
+const MOST_CONSTANTS: usize = 48;
+/// Integers below this are drawn often anyway.
+const LEAST_CONSTANT: u64 = 9;
+
+/// An entry of a program.
+pub(crate) struct Kernel {
+    pub program: Arc<Program>,
+    position: usize,
+    /// As the PTX spells it.
+    pub name: Arc<str>,
+    /// As the source spells it.
+    pub title: String,
+    pub static_shared: u64,
+    /// The compute capability whose limits apply, such as 80.
+    pub architecture: u32,
+}
+
+impl Kernel {
+    /// `entry` is one of `program`'s, which was asked for on `architecture`.
+    pub fn new(program: &Arc<Program>, entry: &Function, architecture: &str) -> Self {
+        let module = &program.module;
+        let symbols: HashSet<_> = reachable(module, entry).into_iter().flat_map(symbols).collect();
+        let shared_size = |symbol| match symbol {
+            Symbol::Variable(id) => Some(&module.variables[id.index()])
+                .filter(|variable| variable.space == Space::Shared)
+                .map(|variable| variable.size),
+            Symbol::Function(_) => None,
+        };
+        Self {
+            program: Arc::clone(program),
+            position: module.functions.iter().take_while(|it| !std::ptr::eq(*it, entry)).count(),
+            name: entry.name.as_str().into(),
+            title: demangle(&entry.name),
+            static_shared: symbols.into_iter().filter_map(shared_size).fold(0, u64::saturating_add),
+            architecture: capability(&module.target).max(capability(architecture)),
+        }
+    }
+
+    pub fn entry(&self) -> &Function {
+        &self.program.module.functions[self.position]
+    }
+
+    /// What it compares values with, and then what it multiplies or divides integers by.
+    pub fn constants(&self) -> Vec<Number> {
+        let instructions = reachable(&self.program.module, self.entry());
+        let with = |names: &'static [&str]| {
+            let is_named =
+                |it: &&&Instruction| names.iter().any(|name| it.opcode.starts_with(name));
+            instructions.iter().filter(is_named).flat_map(|it| &it.operands)
+        };
+        let integer = |operand: &Operand| match *operand {
+            Operand::Integer(bits) if (bits as i64).unsigned_abs() >= LEAST_CONSTANT => {
+                Some(bits as i64)
+            }
+            _ => None,
+        };
+        let compared =
+            with(&["setp.", "set.", "min.", "max."]).filter_map(|operand| match *operand {
+                Operand::F32(bits) => Some(f32::from_bits(bits))
+                    .filter(|it| is_moderate((*it).into()))
+                    .map(Number::from),
+                Operand::F64(bits) => {
+                    Some(f64::from_bits(bits)).filter(|it| is_moderate(*it)).map(Number::from)
+                }
+                _ => integer(operand).map(Number::from),
+            });
+        let factors = with(&["mul.lo.", "mad.lo.", "rem.", "div."]).filter_map(integer);
+        let mut constants = Vec::new();
+        for constant in compared.chain(factors.map(|it| it.unsigned_abs().into())) {
+            if constants.len() < MOST_CONSTANTS && !constants.contains(&constant) {
+                constants.push(constant);
+            }
+        }
+        constants
+    }
+}
+
+/// The math library compares with the limits of the types, which say nothing of the kernel.
+fn is_moderate(value: f64) -> bool {
+    (1e-6..1e12).contains(&value.abs())
+}
+
+/// 90 for `sm_90a`.
+fn capability(architecture: &str) -> u32 {
+    architecture.trim_matches(|it: char| !it.is_ascii_digit()).parse().unwrap_or(0)
+}
+
+/// The instructions of `entry`, and of each function that it names, directly or not.
+fn reachable<'a>(module: &'a Module, entry: &'a Function) -> Vec<&'a Instruction> {
+    let (mut seen, mut pending, mut instructions) = (HashSet::new(), vec![entry], Vec::new());
+    while let Some(function) = pending.pop() {
+        for instruction in function.body.iter().flat_map(|body| &body.instructions) {
+            instructions.push(instruction);
+            pending.extend(symbols(instruction).filter_map(|symbol| match symbol {
+                Symbol::Function(id) if seen.insert(id) => Some(&module.functions[id.index()]),
+                _ => None,
+            }));
+        }
+    }
+    instructions
+}
+
+fn symbols(instruction: &Instruction) -> impl Iterator<Item = Symbol> {
+    instruction.operands.iter().filter_map(|operand| {
+        match if let Operand::Address(base, _) = operand { base } else { operand } {
+            Operand::Symbol(symbol, _) => Some(*symbol),
+            _ => None,
+        }
+    })
+}
