@@ -85,7 +85,7 @@ impl Fill {
     }
 }
 
-#[multiversion(targets("x86_64+avx2+f16c"))]
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2+f16c"))]
 fn write_recipe(recipe: &Recipe, scalar: Scalar, bytes: &mut [u8]) {
     let size = scalar.size();
     let len = (bytes.len() / size) as u64;

@@ -1,6 +1,6 @@
 //! From a failing input to a report.
 
-use warpcheck_core::Kind;
+use warpcheck_core::{Kind, Unchecked};
 
 use super::probe::{Examined, Method, Probe};
 use super::tally::Tally;
@@ -17,11 +17,20 @@ impl Runner {
         report.context.most_steps = tally.most_steps;
         (report.waived, report.notes) = (tally.waived, tally.notes);
         report.kernels = self.base.kernels().iter().map(|it| it.name.to_string()).collect();
-        match failure {
+        match failure.map(|failure| self.seek_hang(*failure)) {
             None => report,
             Some(failure) if failure.trial.kind().is_none() => self.describe(report, &failure),
-            Some(failure) => self.with_worker(|worker| self.explain(worker, report, *failure)),
+            Some(failure) => self.with_worker(|worker| self.explain(worker, report, failure)),
         }
+    }
+
+    /// The optimizer may turn an endless loop into a very long one, which `-G` leaves provable.
+    fn seek_hang(&self, failure: Examined) -> Examined {
+        let is_spent =
+            matches!(failure.trial.end, Err(Stop::Unchecked(Unchecked::BudgetExhausted { .. })));
+        let probe = self.debug_probe(0).filter(|_| is_spent);
+        let debug = probe.map(|probe| self.with_worker(|it| self.probe(it, probe, &failure.input)));
+        debug.filter(|debug| debug.trial.kind().is_some()).unwrap_or(failure)
     }
 
     /// Puts a failure in a report as it is.

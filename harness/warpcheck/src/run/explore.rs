@@ -13,11 +13,10 @@ use super::{Input, Runner};
 use crate::case::{Compare, Origin, Stop};
 use crate::{Device, Progress, Report, Saved, Verdict};
 
-/// By default a check draws this many inputs, or as many as take about [`WORK`], up to the second.
-const RUNS: (u64, u64) = (100, 400);
-const WORK: u64 = 60_000_000;
-/// A case with nothing to draw can still meet other schedules.
-const RUNS_WITHOUT_DRAWS: u64 = 4;
+/// The default effort. Each stage draws inputs up to its count, but no more than take its work.
+const STAGES: [(u64, u64); 3] = [(30, u64::MAX), (100, 1_500_000_000), (400, 60_000_000)];
+/// A case with nothing to draw can still meet other schedules, and more of them if they matter.
+const STAGES_WITHOUT_DRAWS: [(u64, u64); 2] = [(4, u64::MAX), (48, 60_000_000)];
 /// Inputs are drawn and swept this many at a time.
 const BLOCK: u64 = 16_384;
 /// The default memory budget, and what it can grow to for a case with no small input.
@@ -38,6 +37,7 @@ struct Exploration<'a> {
     runner: &'a Runner,
     probe: Probe,
     memory: u64,
+    may_draw: bool,
     tally: Tally,
     deferred: Vec<Input>,
     /// Inputs for the `-G` build, with their steps.
@@ -51,10 +51,10 @@ struct Exploration<'a> {
 
 impl Runner {
     pub fn check(&self) -> Report {
-        let (mut exploration, runs) = Exploration::survey(self);
+        let mut exploration = Exploration::survey(self);
         let (saved, unreadable) = Saved::of(&self.check);
         let explored = (saved.iter().try_for_each(|saved| exploration.saved(saved)))
-            .and_then(|()| exploration.examples_and_draws(runs))
+            .and_then(|()| exploration.examples_and_draws())
             .and_then(|()| exploration.largest_in_full())
             .and_then(|()| exploration.debug_build());
         let mut report = exploration.report(explored);
@@ -79,7 +79,7 @@ impl Runner {
 
     /// Runs these tapes, each under its schedule, in place of drawn ones.
     pub fn check_tapes(&self, tapes: Vec<(Tape, u64)>) -> Report {
-        let (mut exploration, _) = Exploration::survey(self);
+        let mut exploration = Exploration::survey(self);
         let memory = exploration.memory;
         let input = |(tape, schedule)| Input { origin: Origin::Tape(tape), schedule, memory };
         let explored = (exploration.run(&tapes.into_iter().map(input).collect::<Vec<_>>()))
@@ -91,8 +91,8 @@ impl Runner {
     pub fn check_mutant(mut self, program: Arc<Program>) -> Report {
         self.base.fix(program);
         self.builds.clear();
-        let (mut exploration, runs) = Exploration::survey(&self);
-        match exploration.examples_and_draws(runs) {
+        let mut exploration = Exploration::survey(&self);
+        match exploration.examples_and_draws() {
             Ok(()) => self.report(exploration.tally, None),
             Err(failure) => self.describe(self.report(exploration.tally, None), &failure),
         }
@@ -124,6 +124,7 @@ impl<'a> Exploration<'a> {
             runner,
             probe: Probe { step_budget, ..runner.plain_probe() },
             memory,
+            may_draw: true,
             tally: Tally::default(),
             deferred: Vec::new(),
             small: Vec::new(),
@@ -134,11 +135,9 @@ impl<'a> Exploration<'a> {
         }
     }
 
-    /// Also returns how many inputs to draw, unless that is to depend on their cost.
-    fn survey(runner: &'a Runner) -> (Self, Option<u64>) {
+    fn survey(runner: &'a Runner) -> Self {
         let (memory, may_draw) = runner.survey();
-        let runs = runner.check.runs.or((!may_draw).then_some(RUNS_WITHOUT_DRAWS));
-        (Self::new(runner, memory), runs)
+        Self { may_draw, ..Self::new(runner, memory) }
     }
 
     fn saved(&mut self, saved: &Saved) -> Explored {
@@ -158,7 +157,7 @@ impl<'a> Exploration<'a> {
         Ok(())
     }
 
-    fn examples_and_draws(&mut self, runs: Option<u64>) -> Explored {
+    fn examples_and_draws(&mut self) -> Explored {
         let (check, memory) = (&self.runner.check, self.memory);
         let example = |example| Input { origin: Origin::Example(example), schedule: 0, memory };
         let examples: Vec<_> = check.examples.iter().cloned().map(example).collect();
@@ -170,11 +169,15 @@ impl<'a> Exploration<'a> {
         let inputs = &mut tapes(check.seed)
             .map(|tape| Origin::Tape(tape.favouring(&constants)))
             .map(|origin| Input { origin, schedule: schedules.u64(..), memory });
-        let work_before = self.tally.work;
-        self.draw(inputs, runs.unwrap_or(RUNS.0))?;
-        if runs.is_none() && self.deferred.is_empty() {
-            let affordable = WORK * RUNS.0 / (self.tally.work - work_before).max(1);
-            self.draw(inputs, affordable.clamp(RUNS.0, RUNS.1) - RUNS.0)?;
+        let (runs_before, work_before) = (self.tally.runs, self.tally.work);
+        let asked_for = check.runs.map(|runs| [(runs, u64::MAX)]);
+        let default = if self.may_draw { &STAGES[..] } else { &STAGES_WITHOUT_DRAWS };
+        for &(most, work) in asked_for.as_ref().map_or(default, |stages| stages) {
+            let runs = self.tally.runs + self.deferred.len() as u64 - runs_before;
+            let each = (self.tally.work - work_before) / runs.max(1);
+            if runs == 0 || self.may_draw || self.tally.order_dependent {
+                self.draw(inputs, most.min(work / each.max(1)).saturating_sub(runs))?;
+            }
         }
         self.run_deferred()
     }

@@ -88,7 +88,7 @@ pub(crate) enum Method {
     Schedules(u64),
     /// One of the check's further builds, beside the default one.
     Build(usize),
-    /// The `-G` build, for faults of memory alone.
+    /// The `-G` build, for faults of memory and hangs alone.
     Debug,
     /// The same, on a sample of blocks.
     DebugSample,
@@ -263,8 +263,9 @@ impl Runner {
     fn debug(&self, machine: &Machine, input: &Input, aim: Aim) -> Trial {
         let aim = Aim { compare: Compare::Never, least_stack: DEBUG_STACK, ..aim };
         let mut trial = self.run(self.debug.as_ref().unwrap_or(&self.base), machine, input, &aim);
-        let counts =
-            |finding: &Finding| matches!(finding.kind, Kind::OutOfBounds | Kind::UninitializedRead);
+        let counts = |finding: &Finding| {
+            matches!(finding.kind, Kind::OutOfBounds | Kind::UninitializedRead | Kind::Hang)
+        };
         if let Err(Stop::Found(findings)) = &mut trial.end {
             if counts(&findings[0]) {
                 findings.retain(counts);
@@ -279,7 +280,7 @@ impl Runner {
     pub(crate) fn debug_probe(&self, steps: u64) -> Option<Probe> {
         self.debug.as_ref()?;
         let method = if steps <= DEBUG_STEPS { Method::Debug } else { Method::DebugSample };
-        let step_budget = 100 * DEBUG_STEPS;
+        let step_budget = self.check.step_budget.min(100 * DEBUG_STEPS);
         Some(Probe { device: Device::Cpu, step_budget, ..self.plain_probe().using(method) })
     }
 }

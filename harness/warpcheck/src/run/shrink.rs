@@ -12,6 +12,9 @@ use crate::report::user_frame;
 /// Shrinking stops after this much work, or after that of a few failures, whichever is more.
 const WORK: u64 = 120_000_000;
 const FAILURES_OF_WORK: u64 = 16;
+/// A mismatch is run under as many other schedules as take this much work, within these limits.
+const SCHEDULE_WORK: u64 = 400_000;
+const SCHEDULES: (u64, u64) = (4, 24);
 /// A fault on the GPU costs a new worker process.
 const GPU_FAULT_WORK: u64 = 8_000_000;
 /// A candidate may take a few times the steps of the failure. More suggests that it hangs.
@@ -76,7 +79,9 @@ impl Runner {
         }
         let mut probes = Vec::new();
         if !matches!(probe.method, Method::Build(_)) {
-            probes.extend([Method::Thorough, Method::Schedules(4)].map(|it| probe.using(it)));
+            let schedules = (SCHEDULE_WORK / trial.work()).clamp(SCHEDULES.0, SCHEDULES.1);
+            probes
+                .extend([Method::Thorough, Method::Schedules(schedules)].map(|it| probe.using(it)));
         }
         if reach == Reach::DebugBuild {
             probes.extend(self.debug_probe(trial.case.session.steps));

@@ -19,6 +19,7 @@ pub(super) struct Summary {
     evidence: Vec<Evidence>,
     launched: bool,
     compared: bool,
+    order_dependent: bool,
 }
 
 pub(super) enum Status {
@@ -74,6 +75,7 @@ impl Summary {
             evidence,
             launched,
             compared: case.oracle.has_compared,
+            order_dependent: session.order_dependent,
             status: status.unwrap_or_else(|| Status::Failed(examined.into())),
         }
     }
@@ -107,6 +109,8 @@ pub(crate) struct Tally {
     pub steps: u64,
     pub waived: Vec<(Waiver, u64)>,
     pub notes: Vec<String>,
+    /// Whether another schedule could change any result.
+    pub order_dependent: bool,
     evidence: Vec<Evidence>,
     passed: u64,
     launched: bool,
@@ -120,6 +124,7 @@ impl Tally {
     pub(super) fn add(&mut self, summary: Summary) -> Result<(), Box<Examined>> {
         self.launched |= summary.ran_kernels();
         self.compared |= summary.compared;
+        self.order_dependent |= summary.order_dependent;
         self.work += summary.work;
         self.steps += summary.steps;
         self.most_steps = self.most_steps.max(summary.steps);
