@@ -1,5 +1,5 @@
 //! Prints the nanoseconds that each opcode given takes for a warp, at each level of SIMD, with all
-//! lanes on and with some off: `cargo run --release -p warpcheck-isa --example speed fma.rn.f32`.
+//! lanes on and with some off: `cargo run --example speed fma.rn.f32`.
 
 use std::time::Instant;
 

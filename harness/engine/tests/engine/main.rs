@@ -3,6 +3,7 @@
 
 mod behaviour;
 mod races;
+mod tensor;
 
 use std::sync::Arc;
 

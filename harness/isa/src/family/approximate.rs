@@ -3,7 +3,7 @@
 use warpcheck_ptx::Type::{F32, F64};
 
 use super::float::{divide, root};
-use crate::lift::{Form, Meaning, shared};
+use crate::lift::{Form, Meaning};
 use crate::number::elementary::{exp2, log2, power_of_two, sine, tanh};
 use crate::number::{Mode, Real};
 use crate::opcode::Opcode;
@@ -20,9 +20,22 @@ pub fn decode(op: &mut Opcode) -> Option<Form> {
         ("rsqrt", F64) if mode.flush => lift!(op.simd, |a: f64| coarse(1.0 / high_word(a).sqrt())),
         ("rsqrt", F64) => lift!(op.simd, |a: f64| (1.0 / a.sqrt()).or_nan_of([a])),
         ("ex2", _) => with_halves!(ty, H, {
-            shared(move |a: H| H::each(|i| exp2(a.0[i]).flush_if(mode.flush)))
+            // `bf16` always has `.ftz`, and what it flushes is zero as an `f16` too.
+            lift!(op.simd, |a: H| H::each(
+                #[inline(always)]
+                |i| exp2(a.0[i]).flush_if(true)
+            ))
         }),
-        ("tanh", _) if !mode.flush => with_halves!(ty, H, shared(|a: H| H::each(|i| tanh(a.0[i])))),
+        ("tanh", _) if !mode.flush => {
+            with_halves!(
+                ty,
+                H,
+                lift!(op.simd, |a: H| H::each(
+                    #[inline(always)]
+                    |i| tanh(a.0[i])
+                ))
+            )
+        }
         _ => return None,
     };
     meaning.uniform(ty, 1)

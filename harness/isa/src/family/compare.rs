@@ -8,7 +8,7 @@ use super::convert::float_value;
 use super::extend;
 use crate::Simd;
 use crate::lift::{self, Form, Meaning, shared};
-use crate::number::{Format, Real};
+use crate::number::{Format, Real, Rounding};
 use crate::opcode::Opcode;
 
 /// A comparison operator. Those that end in `u` also hold when an operand is NaN.
@@ -99,7 +99,7 @@ pub fn decode(op: &mut Opcode) -> Option<Form> {
         }),
     };
     if op.name == "set" {
-        return set(comparison, result)?.typed(&[result], &comparison.inputs());
+        return set(comparison, result, op.simd)?.typed(&[result], &comparison.inputs());
     }
     let outputs = [Pred; 2].get(..op.elements(0))?;
     let plain = outputs.len() == 1 && comparison.join.is_none();
@@ -127,19 +127,26 @@ fn plain_setp(Comparison { test, ty, flush, .. }: Comparison, simd: Simd) -> Opt
             tests!(Eq | Ne | Lt | Le | Gt | Ge | Equ | Neu | Ltu | Leu | Gtu | Geu | Num | Nan, |a: T| a)
         }),
         (F16 | Bf16, _) => with_type!(ty, T = { F16 => lift::F16, Bf16 => lift::Bf16 }, {
-            tests!(Eq | Lt | Le | Gt | Ge | Neu, |a: T| a.0[0])
+            tests!(Eq | Lt | Le | Gt | Ge | Neu | Nan, |a: T| a.0[0])
         }),
         _ => with_integer!(ty, T, tests!(Eq | Ne | Lt | Le | Gt | Ge, |a: T| a)),
     })
 }
 
-fn set(comparison: Comparison, result: Type) -> Option<Meaning> {
+fn set(comparison: Comparison, result: Type, simd: Simd) -> Option<Meaning> {
+    let Comparison { test, ty, flush, join } = comparison;
+    if result == ty && matches!(ty, F16 | F16x2 | Bf16 | Bf16x2) && !flush && join.is_none() {
+        // CUDA's functions on halves use these.
+        return Some(with_halves!(ty, H, {
+            lift!(simd, test: Test = Eq | Lt | Le | Gt | Ge | Nan, move |a: H, b: H| {
+                H::each(#[inline(always)] |i| f32::from(test.holds(a.0[i], b.0[i])))
+            })
+        }));
+    }
     let truth = match result {
         U16 | S16 | U32 | S32 => u32::MAX,
         F32 => 1f32.to_bits(),
-        F16 | F16x2 | Bf16 | Bf16x2 => {
-            Format::of(result)?.encode(1.0, crate::number::Rounding::Nearest)
-        }
+        F16 | F16x2 | Bf16 | Bf16x2 => Format::of(result)?.encode(1.0, Rounding::Nearest),
         _ => return None,
     };
     Some(shared(move |a: u64, b: u64, c: bool| {

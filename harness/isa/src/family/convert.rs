@@ -130,6 +130,13 @@ fn to_integer(to: Type, from: Type, mode: Mode, simd: Simd) -> Option<Meaning> {
         (S32, F64) => common!(f64, i32, Mode::RZ | Mode::RN),
         (U32, F64) => common!(f64, u32, Mode::RZ),
         (S64, F64) => common!(f64, i64, Mode::RZ),
+        (S32 | U32, F16 | Bf16) => with_type!(from, H = { F16 => lift::F16, Bf16 => lift::Bf16 }, {
+            with_type!(to, T = { S32 => i32, U32 => u32 }, {
+                lift!(simd, mode: Mode = Mode::RZ, move |a: H| {
+                    clamped!(mode.rounding.to_integer(a.0[0]), f32, T, false)
+                })
+            })
+        }),
         _ => with_type!(to, T = {
             U8 => u8, U16 => u16, U32 => u32, U64 => u64, S8 => i8, S16 => i16, S32 => i32, S64 => i64
         }, {
@@ -148,6 +155,9 @@ fn from_integer(to: Type, from: Type, mode: Mode, simd: Simd) -> Option<Meaning>
                 lift!(simd, |a: T| lift::F16::each(|_| a as f32))
             })
         }
+        (Bf16, Mode::RN) if from.size() == 4 => with_type!(from, T = { U32 => u32, S32 => i32 }, {
+            lift!(simd, |a: T| lift::Bf16::each(|_| narrow(a.into(), Rounding::Odd)))
+        }),
         _ => shared(move |a: u64| {
             let exact = extend(a, from);
             let nearest = exact as f64;
