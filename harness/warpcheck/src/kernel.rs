@@ -1,11 +1,12 @@
 //! What launches and the generator need to know of one kernel's code.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use warpcheck_core::{Program, demangle};
 use warpcheck_data::Number;
 use warpcheck_ptx::{Function, Instruction, Module, Operand, Space, Symbol};
+use warpcheck_toolchain::Toolchain;
 
 /// With more constants than this, none would be tried often enough.
 const MOST_CONSTANTS: usize = 48;
@@ -23,11 +24,19 @@ pub(crate) struct Kernel {
     pub static_shared: u64,
     /// The compute capability whose limits apply, such as 80.
     pub architecture: u32,
+    /// What counts its registers, unless they are not to be checked.
+    assembler: Option<Toolchain>,
+    registers: OnceLock<Option<u32>>,
 }
 
 impl Kernel {
     /// `entry` is one of `program`'s, which was asked for on `architecture`.
-    pub fn new(program: &Arc<Program>, entry: &Function, architecture: &str) -> Self {
+    pub fn new(
+        program: &Arc<Program>,
+        entry: &Function,
+        architecture: &str,
+        assembler: Option<Toolchain>,
+    ) -> Self {
         let module = &program.module;
         let symbols: HashSet<_> = reachable(module, entry).into_iter().flat_map(symbols).collect();
         let shared_size = |symbol| match symbol {
@@ -43,11 +52,19 @@ impl Kernel {
             title: demangle(&entry.name),
             static_shared: symbols.into_iter().filter_map(shared_size).fold(0, u64::saturating_add),
             architecture: capability(&module.target).max(capability(architecture)),
+            assembler,
+            registers: OnceLock::new(),
         }
     }
 
     pub fn entry(&self) -> &Function {
         &self.program.module.functions[self.position]
+    }
+
+    /// The registers of each thread, if they are known. The first call may run ptxas.
+    pub fn registers(&self) -> Option<u32> {
+        let count = || self.assembler.as_ref()?.registers(&self.program, &self.name);
+        *self.registers.get_or_init(count)
     }
 
     /// What it compares values with, and then what it multiplies or divides integers by.

@@ -101,7 +101,10 @@ impl Variant {
         let entry = find_kernel(&program, spelling).map_err(|error| {
             Stop::Error(origin.map_or_else(|| error.to_string(), |at| format!("{at}: {error}")))
         })?;
-        let kernel = Arc::new(Kernel::new(&program, entry, &state.build.arch));
+        // A GPU's driver counts registers itself, and nobody ships a debug build or a mutant.
+        let is_exempt = state.build.frames_arch.is_some() || program.module.debug || state.is_fixed;
+        let assembler = (!is_exempt).then(|| self.toolchain.clone());
+        let kernel = Arc::new(Kernel::new(&program, entry, &state.build.arch, assembler));
         state.kernels.insert(spelling.to_owned(), Arc::clone(&kernel));
         Ok(kernel)
     }

@@ -13,6 +13,8 @@ use crate::words::count;
 const MAX_GRID: [u64; 3] = [(1 << 31) - 1, 65_535, 65_535];
 const MAX_BLOCK: [u64; 3] = [1024, 1024, 64];
 const MAX_THREADS: u64 = 1024;
+/// A block of this many threads fits the register file even at the most registers a thread can have.
+const ALWAYS_FITS: u64 = 256;
 
 type Refusal = Box<Finding>;
 
@@ -56,10 +58,25 @@ pub(super) fn shape(kernel: &Kernel, launch: &Launch) -> Result<(), Refusal> {
                 kernel.architecture,
                 max_shared(kernel.architecture)
             ))
+    } else if threads > ALWAYS_FITS
+        && let Some(registers) = kernel.registers()
+        && threads > max_threads(registers)
+    {
+        let (target, most) = (&kernel.program.module.target, max_threads(registers));
+        refuse(format!("blocks of {threads} threads, too many for its registers"))
+            .note(format!("on {target} each thread takes {registers}, which allows {most} threads"))
+            .help(format!("use smaller blocks, or give the kernel `__launch_bounds__({threads})`"))
     } else {
         return Ok(());
     };
     Err(finding.into())
+}
+
+/// The largest block of threads that take this many registers. Each quarter of a multiprocessor
+/// has 16,384 for its own warps, and gives them out 8 to a thread at a time.
+fn max_threads(registers: u32) -> u64 {
+    let per_warp = 32 * u64::from(registers.max(1).next_multiple_of(8));
+    4 * (16_384 / per_warp) * 32
 }
 
 /// The shared memory that one block can opt in to, by compute capability.

@@ -81,3 +81,12 @@ __global__ void locked(const unsigned* x, int n, unsigned* y) {
     }
   }
 }
+
+__global__ void greedy(volatile float* y) {
+  float held[100];
+  y += 100 * threadIdx.x;
+#pragma unroll
+  for (int i = 0; i < 100; i++) held[i] = y[i];
+#pragma unroll
+  for (int i = 0; i < 100; i++) y[i] = held[99 - i];
+}

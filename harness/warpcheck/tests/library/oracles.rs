@@ -150,6 +150,18 @@ fn arguments_must_fit_the_kernel() {
 }
 
 #[test]
+fn a_block_must_fit_the_register_file() {
+    let with_threads = |threads: usize| {
+        check(move |case| {
+            let y = case.inout("y", 100 * threads, [1.0f32]);
+            case.launch("greedy", 1, threads, (&y,));
+        })
+    };
+    passes(with_threads(512).runs(1));
+    says(&fails(with_threads(513), Kind::InvalidLaunch), "which allows 512 threads");
+}
+
+#[test]
 fn launches_must_be_within_the_limits() {
     for (launch, words) in [
         (Launch::new("bounded", 0, 1), "grid.x = 0"),
