@@ -83,13 +83,13 @@ pub fn demangle(name: &str) -> String {
         .filter(|name| name.starts_with("_Z"))
         .and_then(|name| cpp_demangle::Symbol::new(name).ok())
         .and_then(|symbol| symbol.demangle_with_options(&options).ok())
-        .map_or_else(|| name.to_owned(), without_file_namespace)
+        .map_or_else(|| name.to_owned(), |name| tidy(&name))
 }
 
-/// nvcc puts `static` items in a namespace that is named after the file's path.
-fn without_file_namespace(name: String) -> String {
-    match name.split_once("::") {
-        Some((namespace, rest)) if namespace.starts_with("_INTERNAL_") => rest.to_owned(),
-        _ => name,
-    }
+/// Drops the namespace that nvcc names after a file's path, and the ABI tags that Numba adds.
+fn tidy(name: &str) -> String {
+    let outer = name.split_once("::").filter(|(namespace, _)| namespace.starts_with("_INTERNAL_"));
+    let mut parts = outer.map_or(name, |(_, rest)| rest).split("[abi:");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |name, tagged| name + tagged.split_once(']').map_or("", |(_, rest)| rest))
 }

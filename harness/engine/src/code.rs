@@ -48,10 +48,19 @@ pub struct UndefinedRegister {
 /// An outermost loop, with the state that decides whether it ends.
 pub struct Loop {
     pub ops: Range<u32>,
-    /// The registers that steer it, each with the ops over which it holds its slot.
-    pub steering: Vec<(Slot, Class, Range<u32>)>,
+    pub steering: Vec<SteeringRegister>,
     /// Whether memory or a clock steers it too.
     pub steered_by_memory: bool,
+}
+
+/// A register that can change a branch or an address in a loop.
+pub struct SteeringRegister {
+    pub slot: Slot,
+    pub class: Class,
+    /// How many of its low bits can.
+    pub bits: u32,
+    /// The ops over which it holds its slot.
+    pub ops: Range<u32>,
 }
 
 /// How a register is laid out. Registers of different classes never share a slot, because
@@ -347,6 +356,8 @@ pub enum LaunchValue {
     BlockSize(usize),
     GridSize(usize),
     DynamicShared,
+ /// The address of the shared memory that the system reserves.
+ ReservedShared,
     TotalShared,
     /// Half of the address of the workspace through which a cooperative grid synchronizes.
     GridWorkspace {

@@ -10,7 +10,7 @@ pub const ALL: Mask = Mask::MAX;
 #[inline(always)]
 pub fn each(mut mask: Mask) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| first(mask));
+        let lane = if mask == 0 { None } else { Some(first(mask)) };
         mask &= mask.wrapping_sub(1);
         lane
     })
@@ -36,7 +36,9 @@ pub fn has(mask: Mask, lane: usize) -> bool {
 /// The lanes of `mask` that pass `test`.
 #[inline(always)]
 pub fn filter(mask: Mask, mut test: impl FnMut(usize) -> bool) -> Mask {
-    each(mask).fold(0, |kept, lane| kept | Mask::from(test(lane)) << lane)
+    let mut kept = 0;
+ for lane in each(mask) { kept |= Mask::from(test(lane)) << lane; }
+ kept
 }
 
 /// Whether `value` is nonzero in any lane of `mask`. It looks at all lanes, so that it vectorizes.

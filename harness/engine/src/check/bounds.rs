@@ -50,26 +50,25 @@ struct Target {
     title: String,
     space: &'static str,
     noun: &'static str,
-    element: u64,
-}
+    /// The size of an element, and whether that is declared rather than the width of the access.
+ element: u64,
+ is_typed: bool, }
 
 impl Target {
     fn of(exec: &Exec, place: Place, access: &Access) -> Self {
-        let element = access.element.into();
+        let element = access.width.into();
         let Some(object) = exec.object(place) else {
             return Self {
                 name: None,
                 title: "a local array".into(),
                 space: "local",
-                noun: "array",
-                element,
-            };
+                noun: "array", element, is_typed: false };
         };
         let (space, noun) = match object.kind {
             ObjectKind::Buffer { .. } => ("global", "buffer"),
             ObjectKind::Constant => ("constant", "variable"),
             ObjectKind::Parameter => ("parameter", "argument"),
-            ObjectKind::Shared => ("shared", "variable"),
+            ObjectKind::Shared | ObjectKind::Reserved => ("shared", "variable"),
             ObjectKind::DynamicShared => ("shared", "dynamic allocation"),
             ObjectKind::Heap | ObjectKind::Freed => ("heap", "allocation"),
             _ => ("global", "variable"),
@@ -85,13 +84,15 @@ impl Target {
             space,
             noun,
             element: object.element_size().unwrap_or(element),
+ is_typed: object.element_size().is_some(),
         }
     }
 
     fn spell(&self, index: i64) -> String {
-        self.name
-            .as_ref()
-            .map_or_else(|| format!("element {index}"), |name| format!("`{name}[{index}]`"))
+        match &self.name {
+            Some(name) if self.is_typed => format!("`{name}[{index}]`"),
+            _ => format!("{}-byte element {index}", self.element),
+        }
     }
 }
 
@@ -140,17 +141,21 @@ impl BadAccess<'_> {
 
     fn overrun(&self, exec: &Exec, target: &Target, offset: i64, size: u64) -> Finding {
         let length = size / target.element;
-        // A wide access can start inside. Name the first element that does not fit.
-        let index = if offset < 0 { offset } else { offset.max(size as i64) }
-            .div_euclid(target.element as i64);
+        let index = offset.div_euclid(target.element as i64);
         let side = if offset < 0 { "before the start" } else { "past the end" };
         let subject = if target.name.is_some() { &target.title } else { "it" };
-        let label =
-            format!("{}, but {subject} has {}", target.spell(index), count(length, "element"));
+        let has = if target.is_typed { format!("has {}", count(length, "element")) } else { format!("has room for {length}") };
+        let label = if (0..size as i64).contains(&offset) {
+            format!("{} bytes from {} on, but {subject} {has}", self.access.width, target.spell(offset / target.element as i64))
+        } else {
+            format!("{}, but {subject} {has}", target.spell(index))
+        };
         let finding =
             self.finding(exec, Kind::OutOfBounds, &format!("{side} of {}", target.title), &label);
         if offset < 0 && length > i32::MAX as u64 {
             finding.help("the buffer has over 2^31 elements, so a 32-bit index overflows; compute it in 64 bits")
+        } else if (u32::MAX as i64 - 0xffff..=u32::MAX.into()).contains(&index) {
+            finding.note(format!("that index is {} taken as an unsigned 32-bit number", index as i32))
         } else if index == length as i64 && offset >= size as i64 {
             finding.help("the index equals the length; check the bound")
         } else {
@@ -162,7 +167,7 @@ impl BadAccess<'_> {
         let width = u64::from(self.access.width);
         let label = format!(
             "{width} bytes at {}, which is {} past a multiple of {width}",
-            target.spell(offset / target.element as i64),
+            if target.is_typed { target.spell(offset / target.element as i64) } else { format!("byte {offset}") },
             count(self.address % width, "byte")
         );
         self.finding(
@@ -211,7 +216,7 @@ pub fn forbidden_store(exec: &Exec, footprint: &Footprint, access: &Access) -> F
         let site = exec.site(lane, "records the exception here".into());
         return Finding::new(Kind::Trap, format!("`{kernel}` raises a Python exception")).at(site);
     }
-    let label = format!("writes {}", object.spell(footprint.offsets[lane].into(), access.element));
+    let label = format!("writes {}", object.spell(footprint.offsets[lane].into(), access.width));
     let finding = Finding::new(
         Kind::InputModified,
         format!("`{kernel}` writes to its input `{}`", object.name),

@@ -103,12 +103,9 @@ impl StateHash {
         self.hasher.write_u64(warp.frames[group.frame].serial);
         self.steered_by_memory |= within.steered_by_memory;
         let registers = warp.frames[group.frame].registers(grid.constants);
-        for (slot, class, _) in
-            within.steering.iter().filter(|(_, _, span)| span.contains(&group.pc))
-        {
-            let values = lanes::map(|lane| {
-                if lanes::has(group.mask, lane) { registers.value(*class, *slot, lane) } else { 0 }
-            });
+        for register in within.steering.iter().filter(|register| register.ops.contains(&group.pc)) {
+            let value = |lane| registers.value(register.class, register.slot, lane) << (u64::BITS - register.bits);
+            let values = lanes::map(|lane| if lanes::has(group.mask, lane) { value(lane) } else { 0 });
             self.add_bytes(bytemuck::cast_slice(&values));
         }
     }
@@ -139,6 +136,8 @@ pub fn describe(grid: &Grid, block: &Block, progress: Progress, unstarted: u64) 
         let at_branch = Group { pc: group.came_from, ..*group };
         waiting(grid, warp, &at_branch, "this loop repeats the same state")
     }));
+    let held = groups().find(|(_, group)| !is_looping(group));
+    finding.sites.extend(held.map(|(warp, group)| waiting(grid, warp, group, "others wait here meanwhile")));
     let finding = finding.note(format!(
         "{} of the block can still run, and none can change that state",
         super::count(looping.into(), "thread")

@@ -108,7 +108,7 @@ impl Exec<'_> {
             }
             Some(object) => (
                 format!("`{}`", object.name),
-                object.spell(footprint.offsets[lane].into(), access.element),
+                object.spell(footprint.offsets[lane].into(), access.width),
             ),
         };
         let finding = Finding::new(

@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpcheck_isa::{Operation, Shape, Simd};
 use warpcheck_ptx::{Body, FunctionId, Module, Operand, Space, Symbol, VariableId};
 
-use crate::code::{Function, Kernel};
+use crate::code::{Function, Kernel, LaunchValue};
 pub use constants::Constants;
 pub use frame::FrameLayout;
 pub use shared::SharedLayout;
@@ -72,7 +72,8 @@ pub fn decode(
         functions.into_iter().filter_map(|id| decode_function(&mut context, id)).collect();
     let shared =
         variables.into_iter().filter(|id| module.variables[id.index()].space == Space::Shared);
-    match SharedLayout::new(module, shared) {
+    let has_reserved = context.constants.per_launch.iter().any(|(value, ..)| *value == LaunchValue::ReservedShared);
+ match SharedLayout::new(module, shared, has_reserved) {
         Ok(shared) if context.unsupported.is_empty() => Ok(Kernel {
             functions,
             constants: context.constants,
@@ -100,9 +101,9 @@ fn decode_function(context: &mut Context, id: FunctionId) -> Option<Function> {
     let loops = code
         .loops
         .iter()
-        .map(|ops| steering::of_loop(&code.ops, ops.clone(), &liveness, &slots))
+        .map(|ops| steering::of_loop(body, &code.ops, ops.clone(), &liveness, &slots))
         .collect();
-    let steered_by_memory = steering::by_memory(&code.ops);
+    let steered_by_memory = steering::by_memory(body, &code.ops);
     slots.rewrite(&mut code.ops);
     Some(Function {
         id,

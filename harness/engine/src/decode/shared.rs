@@ -14,8 +14,11 @@ use crate::memory::variable_name;
 const PACKED_BITS: u32 = 20;
 const MAX_OBJECTS: usize = 1000;
 
+/// From sm_80 on, each block has this many zeroed bytes in which cooperative groups synchronize.
+const RESERVED_SIZE: u64 = 1024;
+
 pub struct SharedLayout {
-    /// The static variables, then dynamic shared memory if the kernel names it.
+    /// The static variables, then dynamic and reserved shared memory if the kernel names them.
     pub objects: Vec<SharedObject>,
     /// Bytes in the static variables, padding included.
     pub static_size: u64,
@@ -31,11 +34,14 @@ pub struct SharedObject {
     variables: Vec<VariableId>,
 }
 
+impl SharedObject {
+ pub fn is_reserved(&self) -> bool { self.variables.is_empty() }
+}
+
 impl SharedLayout {
     pub fn new(
         module: &Module,
-        variables: impl Iterator<Item = VariableId>,
-    ) -> Result<Self, String> {
+        variables: impl Iterator<Item = VariableId>, has_reserved: bool) -> Result<Self, String> {
         let variable = |id: &VariableId| &module.variables[id.index()];
         let (dynamic, fixed): (Vec<_>, Vec<_>) = variables.partition(|id| variable(id).is_extern);
         let mut groups: Vec<_> = fixed.into_iter().map(|id| vec![id]).collect();
@@ -45,7 +51,7 @@ impl SharedLayout {
         }
 
         // Addresses stay below 2^31, since compilers compare them as signed numbers.
-        let shift = 31 - (groups.len() + 1).next_power_of_two().ilog2();
+        let shift = 31 - (groups.len() + 2).next_power_of_two().ilog2();
         let mut layout = Self { objects: Vec::new(), static_size: 0, shift };
         for (window, variables) in (1u32..).zip(groups) {
             let first = variable(&variables[0]);
@@ -65,8 +71,12 @@ impl SharedLayout {
                 variables,
             });
         }
-        Ok(layout)
-    }
+        if has_reserved {
+            let base = (layout.objects.len() as u32 + 1) << shift | ((1 << PACKED_BITS) - RESERVED_SIZE as u32);
+            let name = "reserved shared memory".into();
+            layout.objects.push(SharedObject { name, base, size: Some(RESERVED_SIZE), variables: Vec::new() });
+        }
+        Ok(layout) }
 
     /// The address of a variable that the kernel names.
     pub fn address(&self, variable: VariableId) -> Option<u32> {

@@ -4,38 +4,37 @@
 
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use warpcheck_ptx::{Body, Instruction, Operand, Type};
 
 use super::allocate::{Liveness, Slots, register};
-use crate::code::{Action, Loop, Op, Special};
+use crate::code::{Action, Loop, Op, Special, SteeringRegister};
 
 struct Steering {
-    registers: FxHashSet<usize>,
+    /// For each register, how many of its low bits steer.
+    registers: FxHashMap<usize, u32>,
     by_memory: bool,
 }
 
-pub fn of_loop(ops: &[Op], span: Range<u32>, liveness: &Liveness, slots: &Slots) -> Loop {
-    let steering = trace(&ops[span.start as usize..span.end as usize]);
-    let describe = |register: usize| {
+pub fn of_loop(body: &Body, ops: &[Op], span: Range<u32>, liveness: &Liveness, slots: &Slots) -> Loop {
+    let steering = trace(body, &ops[span.start as usize..span.end as usize]);
+    let describe = |(register, bits): (usize, u32)| {
         let (slot, class) = slots.assigned[register];
-        (slot, class, liveness.spans[register].clone())
+        SteeringRegister { slot, class, bits, ops: liveness.spans[register].clone() }
     };
-    Loop {
-        ops: span,
-        steering: steering.registers.into_iter().map(describe).collect(),
-        steered_by_memory: steering.by_memory,
-    }
+    Loop { ops: span, steering: steering.registers.into_iter().map(describe).collect(), steered_by_memory: steering.by_memory }
 }
 
 /// Whether a loaded value can change a branch or an address in `ops`.
-pub fn by_memory(ops: &[Op]) -> bool {
-    trace(ops).by_memory
+pub fn by_memory(body: &Body, ops: &[Op]) -> bool {
+    trace(body, ops).by_memory
 }
 
-fn trace(ops: &[Op]) -> Steering {
+fn trace(body: &Body, ops: &[Op]) -> Steering {
     let mut writers = FxHashMap::<usize, Vec<&Op>>::default();
-    let mut steering = Steering { registers: FxHashSet::default(), by_memory: false };
+    let mut steering = Steering { registers: FxHashMap::default(), by_memory: false };
     let (mut work, mut stored) = (Vec::new(), Vec::new());
+    let whole = |slot| (slot, u64::BITS);
     for op in ops {
         for written in op.outputs().iter().copied().filter_map(register) {
             writers.entry(written).or_default().push(op);
@@ -45,9 +44,9 @@ fn trace(ops: &[Op]) -> Steering {
             Action::Store(_) | Action::Atomic(..) | Action::Collective(_) => 1,
             _ => op.inputs().len(),
         };
-        work.extend(op.inputs()[..steers].iter().copied().chain(op.guard.map(|guard| guard.slot)));
+        work.extend(op.inputs()[..steers].iter().copied().chain(op.guard.map(|guard| guard.slot)).map(whole));
         if !matches!(op.action, Action::Collective(_)) {
-            stored.extend(&op.inputs()[steers..]);
+            stored.extend(op.inputs()[steers..].iter().copied().map(whole));
         }
         steering.by_memory |= matches!(op.action, Action::Call(_));
     }
@@ -55,17 +54,31 @@ fn trace(ops: &[Op]) -> Steering {
         if steering.by_memory {
             work.append(&mut stored);
         }
-        let Some(slot) = work.pop() else { return steering };
-        if let Some(register) =
-            register(slot).filter(|&register| steering.registers.insert(register))
-        {
-            for op in writers.get(&register).into_iter().flatten() {
-                work.extend(op.reads());
-                steering.by_memory |= matches!(
-                    op.action,
-                    Action::Load(_) | Action::Atomic(..) | Action::Special(Special::Clock)
-                );
-            }
+        let Some((slot, bits)) = work.pop() else { return steering };
+        let Some(register) = register(slot) else { continue };
+        let known = steering.registers.entry(register).or_default();
+        if std::mem::replace(known, bits.max(*known)) >= bits {
+            continue;
         }
+        for op in writers.get(&register).into_iter().flatten() {
+            let needed = bits_needed(&body.instructions[op.instruction as usize], bits).unwrap_or(u64::BITS);
+            work.extend(op.reads().map(|read| (read, needed)));
+            steering.by_memory |= matches!(op.action, Action::Load(_) | Action::Atomic(..) | Action::Special(Special::Clock));
+        }
+    }
+}
+
+/// How many low bits of its inputs decide the low `bits` of an instruction's result, if not all.
+/// Compilers count a `uint8_t` in a wider register, whose upper bits then never repeat.
+fn bits_needed(instruction: &Instruction, bits: u32) -> Option<u32> {
+    use Type::*;
+    let (name, last) = instruction.opcode.rsplit_once('.')?;
+    let is_integer = |ty: &Type| matches!(ty, U8 | S8 | B16 | U16 | S16 | B32 | U32 | S32 | B64 | U64 | S64);
+    let bits = bits.min(8 * Type::from_name(last).filter(is_integer)?.size());
+    match (name, &*instruction.operands) {
+        ("and", [_, _, Operand::Integer(mask)]) => Some(bits.min(u64::BITS - (mask | 1).leading_zeros())),
+        ("add" | "sub" | "mul.lo" | "mad.lo" | "and" | "or" | "xor", _) => Some(bits),
+        ("mov", [Operand::Register(_), Operand::Register(_)]) => Some(bits),
+        _ => name.strip_prefix("cvt.").and_then(Type::from_name).filter(is_integer).map(|_| bits),
     }
 }

@@ -12,8 +12,8 @@ use crate::memory::{Footprint, Place};
 impl Exec<'_> {
     #[inline(always)]
     pub fn load(&mut self, op: &Op, access: &Access, mut lanes: Mask) -> Result<(), Stop> {
-        while lanes != 0 {
-            let footprint = self.locate(access, op.inputs()[0], lanes, Direction::Read)?;
+        let mut footprint = Footprint::blank(access.width);
+while lanes != 0 { self.locate(&mut footprint, access, op.inputs()[0], lanes, Direction::Read)?;
             if access.base != Base::Frame {
                 self.check_read(&footprint, access)?;
             }
@@ -40,7 +40,7 @@ impl Exec<'_> {
         if let Some(shadow) = &mut storage.shadow {
             shadow.prepare(&view, footprint.width);
             if let Some(conflict) = shadow.read(footprint, &view) {
-                self.report_race(footprint, conflict, access.element);
+                self.report_race(footprint, conflict);
             }
             self.block.cycles.listened |= matches!(footprint.place, Place::Global(_));
         }
@@ -68,8 +68,8 @@ impl Exec<'_> {
 
     #[inline(always)]
     pub fn store(&mut self, op: &Op, access: &Access, mut lanes: Mask) -> Result<(), Stop> {
-        while lanes != 0 {
-            let footprint = self.locate(access, op.slots[0], lanes, Direction::Write)?;
+        let mut footprint = Footprint::blank(access.width);
+while lanes != 0 { self.locate(&mut footprint, access, op.slots[0], lanes, Direction::Write)?;
             self.store_to(&footprint, access, &op.slots[1..])?;
             lanes &= !footprint.mask;
         }
@@ -173,7 +173,7 @@ impl Exec<'_> {
                 .and_then(|shadow| shadow.access(footprint, lane, (kind, false), &view, is_silent));
             data[range.clone()].copy_from_slice(&bytes[..range.len()]);
             if let Some(conflict) = conflict {
-                self.report_race(footprint, conflict, access.element);
+                self.report_race(footprint, conflict);
             }
             if self.grid.kernel.has_fences {
                 self.erase_messages(footprint, lane);

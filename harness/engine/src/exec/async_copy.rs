@@ -55,7 +55,8 @@ impl Exec<'_> {
 
         let mut rest = lanes;
         while rest != 0 {
-            let destination = self.locate(to, op.slots[0], rest, Direction::Write)?;
+            let mut destination = Footprint::blank(to.width);
+ self.locate(&mut destination, to, op.slots[0], rest, Direction::Write)?;
             let own = std::mem::replace(&mut self.registers, staging);
             let stored = self.store_to(&destination, to, words);
             self.registers = own;
@@ -69,8 +70,10 @@ impl Exec<'_> {
         Ok(())
     }
 
-    fn read_source(&mut self, access: &Access, base: Slot, lanes: Mask) -> Result<Footprint, Stop> {
-        let source = self.locate(access, base, lanes, Direction::Read)?;
+    #[inline(never)]
+ fn read_source(&mut self, access: &Access, base: Slot, lanes: Mask) -> Result<Footprint, Stop> {
+        let mut source = Footprint::blank(access.width);
+ self.locate(&mut source, access, base, lanes, Direction::Read)?;
         self.check_read(&source, access).map(|()| source)
     }
 

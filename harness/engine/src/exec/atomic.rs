@@ -24,8 +24,8 @@ impl Exec<'_> {
         atomic: &Atomic,
         mut lanes: Mask,
     ) -> Result<(), Stop> {
-        while lanes != 0 {
-            let footprint = self.locate(access, op.slots[1], lanes, Direction::Write)?;
+        let mut footprint = Footprint::blank(access.width);
+while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direction::Write)?;
             self.update(op, access, atomic, &footprint)?;
             lanes &= !footprint.mask;
         }
@@ -130,7 +130,7 @@ impl Exec<'_> {
             if let Some(conflict) = shadow.and_then(|shadow| {
                 shadow.access(footprint, lane, (kind, is_update), &view, |_| false)
             }) {
-                self.report_race(footprint, conflict, access.element);
+                self.report_race(footprint, conflict);
             }
             if has_fences && is_update {
                 self.send(footprint, lane, access.ordering, scope);

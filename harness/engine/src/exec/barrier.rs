@@ -2,14 +2,36 @@
 
 use warpcheck_core::Finding;
 use warpcheck_isa::WARP;
+use warpcheck_ptx::FunctionId;
 
-use super::{Block, Grid, Group, State, Warp};
+use super::{Block, Exec, Grid, Group, State, Stop, Warp};
 use crate::check::race::{Knowledge, Timeline};
 use crate::check::sync;
 use crate::code::{Action, Barrier, BarrierMode, Class, Op};
 use crate::lanes::{self, ALL};
 
 pub const BARRIERS: usize = 16;
+
+/// What the lanes of a warp bring to a barrier.
+#[derive(Clone, Copy)]
+pub struct Arrival {
+    barrier: Barrier,
+    /// The function and the op.
+    at: (FunctionId, u32),
+    id: u32,
+    /// How many threads it needs, or 0 for all that are live.
+    threads: u32,
+    /// How many lanes have a true predicate.
+    votes: u32,
+}
+
+impl Arrival {
+    /// Whether the two are at different instructions, each of which must be reached by all.
+    #[inline(always)]
+    fn diverges_from(&self, other: &Self) -> bool {
+        self.barrier.aligned && other.barrier.aligned && self.at != other.at
+    }
+}
 
 /// One numbered barrier, since it last completed.
 #[derive(Default)]
@@ -23,76 +45,59 @@ pub struct Meeting {
     threads: u32,
     votes: u32,
     /// What the warps know, where they are not the whole block.
-    pooled: Option<Knowledge>,
+    pooled: Option<Box<Knowledge>>,
 }
 
-fn barrier_at<'a>(grid: &Grid<'a>, warp: &Warp, group: &Group) -> (&'a Op, Barrier) {
-    let op = &grid.kernel.functions[warp.frames[group.frame].function].ops[group.pc as usize];
-    let Action::Barrier(barrier) = op.action else {
-        unreachable!("a group waits at the op that parked it")
-    };
-    (op, barrier)
-}
-
-/// Fails if two waiting groups are at different instructions, of which one must be reached by all.
-#[inline(always)]
-fn check_aligned(grid: &Grid, waiters: [(&Warp, &Group); 2]) -> Result<(), Box<Finding>> {
-    let [(first, a), (second, b)] = waiters.map(|(warp, group)| barrier_at(grid, warp, group));
-    if a.aligned && b.aligned && !std::ptr::eq(first, second) {
-        return Err(Box::new(sync::divergent_barriers(grid, waiters)));
+impl Exec<'_> {
+    /// The running group stops at a barrier, for the rest of its warp and then for its block.
+    #[inline(always)]
+    pub fn wait_at_barrier(&mut self, op: &Op, barrier: Barrier) -> Result<(), Stop> {
+        let (Group { mask, pc, .. }, inputs) = (self.group, op.inputs());
+        let operand = |index: usize| self.registers.lane::<u32>(inputs[index], lanes::first(mask));
+        let votes = (self.registers.predicate(inputs[2]) & mask).count_ones();
+        let own = Arrival { barrier, at: (self.function.id, pc), id: operand(0), threads: operand(1), votes };
+        match &mut self.warp.arrival {
+            None => self.warp.arrival = Some(own),
+            Some(first) if own.diverges_from(first) || (own.id, own.threads) != (first.id, first.threads) => {
+                let waiting = self.warp.groups.iter().find(|group| group.state == State::AtBarrier);
+                let waiters = [(&*self.warp, waiting.unwrap_or(&self.group)), (&*self.warp, &self.group)];
+                return Err(self.fail(sync::divergent_barriers(self.grid, waiters)));
+            }
+            Some(first) => first.votes += votes,
+        }
+        self.park(mask, pc, State::AtBarrier);
+        Ok(())
     }
-    Ok(())
 }
 
 impl Block {
     /// All live lanes of a warp have come to a barrier.
-    #[inline]
-    pub fn arrive(
-        &mut self,
-        grid: &Grid,
-        timeline: &mut Timeline,
-        index: usize,
-    ) -> Result<(), Box<Finding>> {
-        let warp = &mut self.warps[index];
-        let (mut operands, mut votes) = (None, 0);
-        for position in 0..warp.groups.len() {
-            let group = warp.groups[position];
-            let (op, registers) = (
-                barrier_at(grid, warp, &group).0,
-                warp.frames[group.frame].registers(grid.constants),
-            );
-            let own = [0, 1]
-                .map(|input| registers.lane::<u32>(op.inputs()[input], lanes::first(group.mask)));
-            votes += (registers.predicate(op.inputs()[2]) & group.mask).count_ones();
-            if position > 0 {
-                let pair = [(&*warp, &warp.groups[0]), (&*warp, &group)];
-                check_aligned(grid, pair)?;
-                if operands != Some(own) {
-                    return Err(Box::new(sync::divergent_barriers(grid, pair)));
-                }
-            }
-            operands = Some(own);
-        }
-        let ([id, threads], warp) = (operands.unwrap_or_default(), &self.warps[index]);
-        let Some(meeting) =
-            self.barriers.get_mut(id as usize).filter(|_| threads % WARP as u32 == 0)
-        else {
+    #[inline(always)]
+    pub fn arrive(&mut self, grid: &Grid, timeline: &mut Timeline, index: usize) -> Result<(), Box<Finding>> {
+        let warp = &self.warps[index];
+        let arrival = warp.arrival.as_ref().expect("a warp at a barrier has arrived there");
+        let Arrival { id, threads, .. } = *arrival;
+        let Some(meeting) = self.barriers.get_mut(id as usize).filter(|_| threads % WARP as u32 == 0) else {
             return Err(Box::new(sync::bad_barrier_operands(grid, warp, id, threads)));
         };
         if threads == 0 && meeting.waiting != 0 {
             let first = &self.warps[lanes::first(meeting.waiting)];
-            check_aligned(grid, [(first, &first.groups[0]), (warp, &warp.groups[0])])?;
+            if first.arrival.as_ref().is_some_and(|first| arrival.diverges_from(first)) {
+                return Err(Box::new(sync::divergent_barriers(grid, [first, warp].map(|warp| (warp, &warp.groups[0])))));
+            }
         }
 
         meeting.needed = threads / WARP as u32;
         meeting.arrived += 1;
-        meeting.threads += warp.live.count_ones();
-        meeting.votes += votes;
+        match arrival.barrier.mode {
+            BarrierMode::Sync | BarrierMode::Arrive => {}
+            _ => (meeting.threads, meeting.votes) = (meeting.threads + warp.live.count_ones(), meeting.votes + arrival.votes),
+        }
         if threads != 0 {
             self.common.order.arrive(index, timeline.cut(), meeting.pooled.get_or_insert_default());
         }
-        if barrier_at(grid, warp, &warp.groups[0]).1.mode == BarrierMode::Arrive {
-            self.warps[index].release(State::AtBarrier, ALL);
+        if arrival.barrier.mode == BarrierMode::Arrive {
+            self.warps[index].leave_barrier();
             self.ready |= 1 << index;
         } else {
             meeting.waiting |= 1 << index;
@@ -103,48 +108,54 @@ impl Block {
     }
 
     /// Exited warps count as arrived.
-    #[inline]
+    #[inline(always)]
     pub fn try_to_complete(&mut self, grid: &Grid, timeline: &mut Timeline, id: usize) {
         let meeting = &self.barriers[id];
-        let is_everyone = meeting.waiting == self.live;
-        if !is_everyone && (meeting.needed == 0 || meeting.arrived < meeting.needed) {
-            return;
+        if meeting.waiting == self.live || meeting.needed != 0 && meeting.arrived >= meeting.needed {
+            self.complete(grid, timeline, id);
         }
+    }
+
+    fn complete(&mut self, grid: &Grid, timeline: &mut Timeline, id: usize) {
         let meeting = std::mem::take(&mut self.barriers[id]);
         self.open_barriers &= !(1 << id);
         self.ready |= meeting.waiting;
         match &meeting.pooled {
-            Some(pooled) if !is_everyone => {
-                lanes::each(meeting.waiting).for_each(|warp| self.common.order.depart(warp, pooled))
+            Some(pooled) if meeting.waiting != self.live => {
+                lanes::each(meeting.waiting).for_each(|warp| self.common.order.depart(warp, pooled));
             }
             _ => self.common.order.sync_block(timeline.cut()),
         }
         for index in lanes::each(meeting.waiting) {
-            meeting.deliver(grid, &mut self.warps[index]);
+            if meeting.threads != 0 {
+                meeting.deliver(grid, &mut self.warps[index]);
+            }
+            self.warps[index].leave_barrier();
         }
     }
 }
 
 impl Meeting {
-    /// Gives a waiting warp the result of the reduction, if any, and lets it go on.
-    #[inline(always)]
+    /// Gives a waiting warp the result of the reduction.
     fn deliver(&self, grid: &Grid, warp: &mut Warp) {
-        for position in 0..warp.groups.len() {
-            let group = warp.groups[position];
-            let (op, barrier) = barrier_at(grid, warp, &group);
-            let (class, result) = match barrier.mode {
-                BarrierMode::Sync | BarrierMode::Arrive => continue,
-                BarrierMode::Count => (Class::Narrow, self.votes.into()),
-                BarrierMode::All => (Class::Predicate, (self.votes == self.threads).into()),
-                BarrierMode::Any => (Class::Predicate, (self.votes != 0).into()),
+        for group in &warp.groups {
+            let frame = &mut warp.frames[group.frame];
+            let op = &grid.kernel.functions[frame.function].ops[group.pc as usize];
+            let (class, result) = match op.action {
+                Action::Barrier(Barrier { mode: BarrierMode::Count, .. }) => (Class::Narrow, self.votes.into()),
+                Action::Barrier(Barrier { mode: BarrierMode::All, .. }) => (Class::Predicate, (self.votes == self.threads).into()),
+                Action::Barrier(Barrier { mode: BarrierMode::Any, .. }) => (Class::Predicate, (self.votes != 0).into()),
+                _ => continue,
             };
-            warp.frames[group.frame].registers(grid.constants).fill(
-                class,
-                op.slots[0],
-                group.mask,
-                result,
-            );
+            frame.registers(grid.constants).fill(class, op.slots[0], group.mask, result);
         }
-        warp.release(State::AtBarrier, ALL);
+    }
+}
+
+impl Warp {
+    #[inline(always)]
+    fn leave_barrier(&mut self) {
+        self.arrival = None;
+        self.release(State::AtBarrier, ALL);
     }
 }

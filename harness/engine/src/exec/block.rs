@@ -50,11 +50,7 @@ impl Block {
     pub fn furnish(&mut self, grid: &Grid, checks: Checks) {
         self.common.shared.clear();
         for variable in &grid.kernel.shared.objects {
-            let kind = if variable.size.is_some() {
-                ObjectKind::Shared
-            } else {
-                ObjectKind::DynamicShared
-            };
+            let kind = match variable.size { _ if variable.is_reserved() => ObjectKind::Reserved, Some(_) => ObjectKind::Shared, None => ObjectKind::DynamicShared };
             let data =
                 Data::Internal(vec![0; variable.size.unwrap_or(grid.launch.shared) as usize]);
             let mut object =
@@ -74,8 +70,9 @@ impl Block {
         common.order.restart(serial, self.warps.len(), machine.timeline.cut());
         common.mailboxes.clear();
         (common.cycles, common.has_looped) = (CycleFinder::default(), false);
-        for object in &mut common.shared {
-            if let Some(shadow) = &mut object.storage.shadow {
+        for object in &mut common.shared { if object.kind == ObjectKind::Reserved {
+                object.storage.data.bytes_mut().fill(0);
+            } else if let Some(shadow) = &mut object.storage.shadow {
                 shadow.abandon_copies();
                 object.storage.written.reset(object.base, object.size as usize);
             }

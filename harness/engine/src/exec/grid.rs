@@ -1,7 +1,7 @@
 //! What all the warps of one launch share and never change.
 
 use warpcheck_core::{Dim3, Launch, Program, Site, Thread, Unchecked, demangle};
-use warpcheck_isa::{Lanes, Row, Simd, WARP};
+use warpcheck_isa::{Row, Simd, WARP};
 use warpcheck_ptx::VariableId;
 
 use super::{Group, Warp};
@@ -21,7 +21,7 @@ pub struct Grid<'a> {
     pub index: usize,
     pub constants: &'a [Row],
     /// `threadIdx` along each axis, for each warp of a block.
-    pub thread_indices: &'a [[Lanes<u32>; 3]],
+    pub thread_indices: &'a [[Row; 3]],
     pub stack: StackModel,
     pub simd: Simd,
 }
@@ -64,11 +64,10 @@ impl Grid<'_> {
     }
 }
 
-pub fn thread_indices(block: Dim3) -> Vec<[Lanes<u32>; 3]> {
-    let mut warps = vec![[[0; WARP]; 3]; (block.count() as usize).div_ceil(WARP)];
+pub fn thread_indices(block: Dim3) -> Vec<[Row; 3]> { let mut warps = vec![[Row::default(); 3]; (block.count() as usize).div_ceil(WARP)];
     for thread in 0..block.count() as usize {
         for (axis, coordinate) in block.coordinates(thread as u64).0.into_iter().enumerate() {
-            warps[thread / WARP][axis][thread % WARP] = coordinate as u32;
+            warps[thread / WARP][axis].0[thread % WARP] = coordinate as u32;
         }
     }
     warps
@@ -161,7 +160,8 @@ impl<'a> Binder<'a> {
             }
             LaunchValue::BlockSize(axis) => self.launch.block.0[axis],
             LaunchValue::GridSize(axis) => self.launch.grid.0[axis],
-            LaunchValue::DynamicShared => self.launch.shared,
+            LaunchValue::ReservedShared => self.kernel.shared.objects.last().map_or(0, |object| object.base.into()),
+ LaunchValue::DynamicShared => self.launch.shared,
             LaunchValue::TotalShared => self.launch.shared + self.kernel.shared.static_size,
             LaunchValue::GridWorkspace { shift } if self.launch.cooperative => {
                 self.own_object(None)? >> shift

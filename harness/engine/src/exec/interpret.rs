@@ -5,7 +5,7 @@ use warpcheck_isa::{Mask, Simd, WARP};
 
 use super::{Exec, Group, MULTIPROCESSORS, State, Stop};
 use crate::check::sync;
-use crate::code::{Action, Class, Op, Special};
+use crate::code::{Action, Class, LaunchValue, Op, Special};
 use crate::lanes;
 use crate::memory::address;
 
@@ -141,10 +141,8 @@ impl Exec<'_> {
                         targets[behind]
                     }
                 }
-                Action::Barrier(_) => {
-                    self.park(mask, pc, State::AtBarrier);
-                    return Ok(false);
-                }
+                Action::Barrier(barrier) => return self.wait_at_barrier(op, *barrier).map(|()| false),
+ Action::Return => return self.leave_function().map(|()| false),
                 Action::Collective(collective) if self.run_at_once(op, collective)? => pc + 1,
                 _ => {
                     self.machine.steps += std::mem::take(steps);
@@ -222,14 +220,21 @@ impl Exec<'_> {
             Action::Switch { targets, edge } => {
                 return self.switch(op, targets, *edge).map(|()| false);
             }
-            Action::Return => return self.leave_function().map(|()| false),
             Action::Exit => return self.exit().map(|()| false),
-            Action::Trap => {
-                return Err(self.trap(lanes::first(active), "traps", "runs `trap`".into()));
-            }
+            Action::Trap => return Err(self.explicit_trap()),
             _ => unreachable!("the hot loop runs the other ops"),
         }
         Ok(true)
+    }
+
+    fn explicit_trap(&mut self) -> Stop {
+        let site = self.site(lanes::first(self.group.mask), "runs `trap`".into());
+        let mut finding = Finding::new(Kind::Trap, format!("`{}` traps", self.grid.name())).at(site);
+        let is_workspace = |(value, ..): &(LaunchValue, _, _)| matches!(value, LaunchValue::GridWorkspace { .. });
+        if !self.grid.launch.cooperative && self.grid.kernel.constants.per_launch.iter().any(is_workspace) {
+            finding = finding.help("`grid.sync()` traps unless the launch is cooperative; set `cooperative`");
+        }
+        self.fail(finding)
     }
 
     pub fn trap(&mut self, lane: usize, what: &str, label: String) -> Stop {
@@ -263,7 +268,7 @@ impl Exec<'_> {
     #[inline(always)]
     fn read_special(&mut self, special: Special, op: &Op, active: Mask, steps: u64) {
         let values = match special {
-            Special::ThreadIndex(axis) => self.grid.thread_indices[self.warp.index][axis],
+            Special::ThreadIndex(axis) => self.grid.thread_indices[self.warp.index][axis].0,
             Special::BlockIndex(axis) => [self.block.coordinates[axis]; WARP],
             Special::WarpIndex => [self.warp.index as u32; WARP],
             Special::Multiprocessor => [(self.warp.block % MULTIPROCESSORS) as u32; WARP],

@@ -1,6 +1,6 @@
 //! Finds the object that an access falls in, and the offset of each lane.
 
-use warpcheck_isa::{Mask, Slot};
+use warpcheck_isa::{Lanes, Mask, Slot};
 use warpcheck_ptx::Space;
 
 use super::{Exec, Stop};
@@ -34,68 +34,45 @@ impl Extent {
 }
 
 impl Exec<'_> {
-    /// The footprint of the lowest lane of `mask`, and of any others that fall in the same object.
+    /// Fills in the footprint of the lowest lane of `mask`, and of any others in the same object.
     #[inline(always)]
-    pub fn locate(
-        &mut self,
-        access: &Access,
-        base: Slot,
-        mask: Mask,
-        direction: Direction,
-    ) -> Result<Footprint, Stop> {
-        match self.locate_all(access, base, mask) {
-            Some(footprint) => Ok(footprint),
-            None => self.locate_some(access, base, mask, direction),
+    pub fn locate(&mut self, footprint: &mut Footprint, access: &Access, base: Slot, mask: Mask, direction: Direction) -> Result<(), Stop> {
+        if self.locate_all(footprint, access, base, mask) {
+            return Ok(());
         }
+        self.locate_some(footprint, access, base, mask, direction)
     }
 
-    /// The usual case: all lanes fit one object.
+    /// The usual case: all lanes fit one object. Returns whether they do.
     #[inline(always)]
-    fn locate_all(&self, access: &Access, base: Slot, mask: Mask) -> Option<Footprint> {
+    fn locate_all(&self, footprint: &mut Footprint, access: &Access, base: Slot, mask: Mask) -> bool {
         let first = lanes::first(mask);
         match access.base {
             Base::Narrow => {
-                let addresses = self.registers.get::<u32>(base);
-                let id = self
-                    .grid
-                    .kernel
-                    .shared
-                    .object_at(addresses[first].wrapping_add(access.offset as u32));
-                let object = self.block.shared.get(id)?;
-                let shift = (access.offset as u32).wrapping_sub(object.base as u32);
+                let address = self.registers.lane::<u32>(base, first).wrapping_add(access.offset as u32);
+                let id = self.grid.kernel.shared.object_at(address);
+                let Some(object) = self.block.shared.get(id) else { return false };
+                let (addresses, origin) = (self.registers.get::<u32>(base), object.base as u32);
+                let shift = (access.offset as u32).wrapping_sub(origin);
                 let offsets = lanes::map(|lane| addresses[lane].wrapping_add(shift));
-                let footprint =
-                    Footprint::new(Place::Shared(id as u32), offsets, mask, access.width);
-                footprint.fits(object.base as u32, object.direct_size).then_some(footprint)
+                footprint.fill(Place::Shared(id as u32), offsets, address.wrapping_sub(origin), mask);
+                footprint.fits(origin, object.direct_size)
             }
             Base::Wide => {
-                let addresses = self.registers.get::<u64>(base);
-                let extent = self.extent(
-                    addresses[first].wrapping_add_signed(access.offset),
-                    access.space,
-                    mask,
-                )?;
-                let shift = (access.offset as u64).wrapping_sub(extent.base);
+                let address = self.registers.lane::<u64>(base, first).wrapping_add_signed(access.offset);
+                let Some(extent) = self.extent(address, access.space, mask) else { return false };
+                let (addresses, shift) = (self.registers.get::<u64>(base), (access.offset as u64).wrapping_sub(extent.base));
                 let offsets = lanes::map(|lane| addresses[lane].wrapping_add(shift));
-                if lanes::any(mask, |lane| (offsets[lane] >> 32) as u32) {
-                    return None;
-                }
-                let footprint = Footprint::new(
-                    extent.place,
-                    lanes::map(|lane| offsets[lane] as u32),
-                    mask,
-                    access.width,
-                );
-                footprint
-                    .fits(extent.base as u32, extent.direct_size)
-                    .then(|| in_storage(footprint, extent.in_frame))
+                let is_near = !lanes::any(mask, |lane| (offsets[lane] >> 32) as u32);
+                footprint.fill(extent.place, lanes::map(|lane| offsets[lane] as u32), address.wrapping_sub(extent.base) as u32, mask);
+                let fits = is_near && footprint.fits(extent.base as u32, extent.direct_size);
+                spread_over_lanes(footprint, extent.in_frame);
+                fits
             }
             Base::Frame => {
-                let offsets = lanes::map(|lane| {
-                    lane as u32 * self.function.frame.size + access.offset as u32
-                });
-                let place = Place::Local(self.group.frame as u32);
-                Some(Footprint { offsets, mask, width: access.width, dense: false, place })
+                footprint.fill(Place::Local(self.group.frame as u32), Lanes::default(), 0, mask);
+                spread_over_lanes(footprint, (access.offset as u32, self.function.frame.size));
+                true
             }
         }
     }
@@ -156,13 +133,7 @@ impl Exec<'_> {
     }
 
     #[inline(never)]
-    fn locate_some(
-        &mut self,
-        access: &Access,
-        base: Slot,
-        mask: Mask,
-        direction: Direction,
-    ) -> Result<Footprint, Stop> {
+    fn locate_some(&mut self, footprint: &mut Footprint, access: &Access, base: Slot, mask: Mask, direction: Direction) -> Result<(), Stop> {
         let addresses = lanes::map(|lane| self.address(access, base, lane));
         let (lane, width) = (lanes::first(mask), u64::from(access.width));
         let extent = self.extent(addresses[lane], access.space, 1 << lane);
@@ -188,7 +159,8 @@ impl Exec<'_> {
             let finding = BadAccess { access, direction, lane, address: addresses[lane] }
                 .describe(self, extent);
             self.machine.tolerate(self.grid, finding)?;
-            return self.void(access, lane);
+            footprint.fill(self.void()?, Lanes::default(), 0, 1 << lane);
+ return Ok(());
         };
 
         let mut offsets = lanes::map(|lane| addresses[lane].wrapping_sub(extent.base) as u32);
@@ -202,14 +174,13 @@ impl Exec<'_> {
                     pages.translate(&mut object.storage.data, object.base, addresses[lane]);
             }
         }
-        Ok(in_storage(
-            Footprint::new(extent.place, offsets, fitting, access.width),
-            extent.in_frame,
-        ))
+        footprint.fill(extent.place, offsets, offsets[lane], fitting);
+ spread_over_lanes(footprint, extent.in_frame);
+ Ok(())
     }
 
     /// Somewhere for a waived bad access to go. What it reads there is undefined.
-    fn void(&mut self, access: &Access, lane: usize) -> Result<Footprint, Stop> {
+    fn void(&mut self) -> Result<Place, Stop> {
         let memory = &mut self.machine.memory;
         let id = match memory.objects.iter().position(|object| object.kind == ObjectKind::Void) {
             Some(id) => Ok(id),
@@ -217,17 +188,17 @@ impl Exec<'_> {
         };
         let place = Place::Global(id.map_err(|why| self.machine.give_up(why))? as u32);
         self.storage(place).written.reset(0, 32);
-        Ok(Footprint::new(place, Default::default(), 1 << lane, access.width))
+        Ok(place)
     }
 }
 
 /// Turns offsets within a window of a frame into offsets in the storage of all its lanes.
 #[inline(always)]
-fn in_storage(footprint: Footprint, (start, frame_size): (u32, u32)) -> Footprint {
-    if frame_size == 0 {
-        return footprint;
+fn spread_over_lanes(footprint: &mut Footprint, (window, frame_size): (u32, u32)) {
+    if frame_size != 0 {
+        let spread = |offset: u32, lane: usize| offset.wrapping_add(window + lane as u32 * frame_size);
+        footprint.offsets = lanes::map(|lane| spread(footprint.offsets[lane], lane));
+        footprint.start = spread(footprint.start, lanes::first(footprint.mask));
+        footprint.dense = false;
     }
-    let offsets =
-        lanes::map(|lane| footprint.offsets[lane].wrapping_add(start + lane as u32 * frame_size));
-    Footprint { offsets, dense: false, ..footprint }
 }

@@ -6,7 +6,7 @@ use warpcheck_core::{
     BufferId, Bytes, Dim3, Finding, Launch, Plan, Program, Request, Role, Step, Unchecked, Waiver,
     demangle,
 };
-use warpcheck_isa::{Lanes, WARP};
+use warpcheck_isa::{Row, WARP};
 
 use super::grid::{Binder, thread_indices};
 use super::{Block, Grid, schedule};
@@ -44,7 +44,7 @@ pub struct Log {
 #[derive(Default)]
 pub struct Spares {
     blocks: Vec<Box<Block>>,
-    thread_indices: Option<(Dim3, Arc<[[Lanes<u32>; 3]]>)>,
+    thread_indices: Option<(Dim3, Arc<[[Row; 3]]>)>,
 }
 
 impl Spares {
@@ -62,7 +62,7 @@ impl Spares {
         self.blocks.extend(small.take(Self::MAX_BLOCKS - self.blocks.len()));
     }
 
-    fn thread_indices(&mut self, block: Dim3) -> Arc<[[Lanes<u32>; 3]]> {
+    fn thread_indices(&mut self, block: Dim3) -> Arc<[[Row; 3]]> {
         self.thread_indices.take_if(|(known, _)| *known != block);
         Arc::clone(
             &self.thread_indices.get_or_insert_with(|| (block, thread_indices(block).into())).1,
@@ -321,7 +321,7 @@ impl Machine {
 
     /// Whether a warp that holds `held` frames may have one more, for `function`.
     pub fn can_hold_frame(&self, function: &Function, held: usize) -> bool {
-        held * (function.rows * size_of::<Lanes<u32>>() + function.frame.size as usize * WARP)
+        held * (function.rows * size_of::<Row>() + function.frame.size as usize * WARP)
             <= MAX_FRAME_BYTES
     }
 

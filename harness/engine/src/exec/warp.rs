@@ -3,6 +3,7 @@
 use warpcheck_isa::{Lanes, Mask, Row, WARP};
 
 use super::async_copy::PendingCopy;
+use super::barrier::Arrival;
 use crate::code::Function;
 use crate::lanes::RegisterFile;
 use crate::memory::Storage;
@@ -68,6 +69,8 @@ pub struct Warp {
     pub existing: Mask,
     pub live: Mask,
     pub groups: Vec<Group>,
+ /// The barrier that some of its lanes wait at.
+ pub arrival: Option<Arrival>,
     pub frames: Vec<Frame>,
     free_frames: Vec<usize>,
     calls: u64,
@@ -84,6 +87,7 @@ impl Warp {
     pub fn restart(&mut self, index: usize, block: u64, lanes: Mask) {
         (self.index, self.block, self.existing, self.live) = (index, block, lanes, lanes);
         self.groups.clear();
+ self.arrival = None;
         self.copies.clear();
         self.polls = [0; 4];
         self.frames.iter_mut().for_each(|frame| frame.live = 0);
@@ -97,8 +101,8 @@ impl Warp {
     }
 
     /// A frame for `function`. Its registers hold anything, and its locals are unwritten.
-    #[inline]
-    pub fn push_frame(
+    #[inline(always)]
+ pub fn push_frame(
         &mut self,
         (index, function): (usize, &Function),
         lanes: Mask,

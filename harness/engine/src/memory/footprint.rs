@@ -15,10 +15,15 @@ pub enum Place {
     Local(u32),
 }
 
+/// It is filled in place and passed by reference: copying one that was just written stalls the
+/// processor for longer than the access takes.
 #[derive(Clone, Copy)]
+#[repr(C, align(64))]
 pub struct Footprint {
     /// Where each lane's bytes start. Those of lanes outside the mask mean nothing.
     pub offsets: Lanes<u32>,
+    /// The offset of the lowest lane.
+    pub start: u32,
     /// Never empty.
     pub mask: Mask,
     /// Bytes for each lane: a power of two, to which its address is aligned.
@@ -29,33 +34,44 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    /// One to be filled.
     #[inline(always)]
-    pub fn new(place: Place, offsets: Lanes<u32>, mask: Mask, width: u32) -> Self {
-        let first = lanes::first(mask);
-        let origin = offsets[first].wrapping_sub(first as u32 * width);
-        let dense = (mask >> first).wrapping_add(1) & (mask >> first) == 0
-            && !lanes::any(mask, |lane| offsets[lane] ^ origin.wrapping_add(lane as u32 * width));
-        Self { offsets, mask, width, dense, place }
+    pub fn blank(width: u32) -> Self {
+        Self { offsets: Lanes::default(), start: 0, mask: 1, width, dense: false, place: Place::Global(0) }
+    }
+
+    /// `start` is the offset of the lowest lane of `mask`.
+    #[inline(always)]
+    pub fn fill(&mut self, place: Place, offsets: Lanes<u32>, start: u32, mask: Mask) {
+        let (first, shift) = (lanes::first(mask), self.width.trailing_zeros());
+        let origin = start.wrapping_sub((first as u32) << shift);
+        self.dense = (mask >> first).wrapping_add(1) & (mask >> first) == 0
+            && !lanes::any(mask, |lane| offsets[lane] ^ origin.wrapping_add((lane as u32) << shift));
+        (self.offsets, self.start, self.mask, self.place) = (offsets, start, mask, place);
     }
 
     /// Whether each lane is aligned, and lies within `size` bytes at an address that ends in `base`.
     #[inline(always)]
     pub fn fits(&self, base: u32, size: u32) -> bool {
         let Some(limit) = size.checked_sub(self.width) else { return false };
-        let wrong =
-            |offset: u32| u32::from(offset > limit) | offset.wrapping_add(base) & (self.width - 1);
+        let wrong = |offset: u32| u32::from(offset > limit) | offset.wrapping_add(base) & (self.width - 1);
         if self.dense {
-            return wrong(self.offsets[lanes::first(self.mask)])
-                | wrong(self.offsets[lanes::last(self.mask)])
-                == 0;
+            return wrong(self.start) == 0 && self.mask.count_ones() * self.width <= size - self.start;
         }
         !lanes::any(self.mask, |lane| wrong(self.offsets[lane]))
+    }
+
+    /// A copy, made field by field so that it does not stall.
+    #[inline(always)]
+    pub fn copy(&self) -> Self {
+        let Self { offsets, start, mask, width, dense, place } = *self;
+        Self { offsets, start, mask, width, dense, place }
     }
 
     /// The same access by only some of the lanes.
     #[inline(always)]
     pub fn narrowed(&self, mask: Mask) -> Self {
-        Self { mask, dense: self.dense && mask == self.mask, ..*self }
+        Self { mask, start: self.offsets[lanes::first(mask)], dense: self.dense && mask == self.mask, ..*self }
     }
 
     #[inline(always)]
@@ -66,14 +82,17 @@ impl Footprint {
     /// From the first byte touched to the last.
     #[inline(always)]
     pub fn span(&self) -> Range<u32> {
-        let first = self.offsets[lanes::first(self.mask)];
-        if self.dense {
+        let first = self.start;
+ if self.dense {
             return first..first + self.mask.count_ones() * self.width;
         }
         let offsets =
             lanes::map(|lane| if lanes::has(self.mask, lane) { self.offsets[lane] } else { first });
-        offsets.into_iter().fold(first, u32::min)
-            ..offsets.into_iter().fold(first, u32::max) + self.width
+        let (mut low, mut high) = (first, first);
+        for offset in &offsets {
+            (low, high) = (low.min(*offset), high.max(*offset));
+        }
+        low..high + self.width
     }
 
     /// Loads an element of `size` bytes into each of `slots`, zero-extended.
@@ -113,7 +132,7 @@ impl Footprint {
         } else if self.dense && self.width as usize == size_of::<T>() {
             // SAFETY: the lanes are in bounds and follow each other.
             let row =
-                unsafe { from.add(self.offsets[0] as usize).cast::<Lanes<T>>().read_unaligned() };
+                unsafe { from.add(self.start as usize).cast::<Lanes<T>>().read_unaligned() };
             registers.set(slot, ALL, lanes::map(|lane| R::from(row[lane])));
         } else {
             registers.set(slot, ALL, lanes::map(element));
@@ -158,7 +177,7 @@ impl Footprint {
             let row = lanes::map(|lane| narrow(values[lane]));
             // SAFETY: the lanes are in bounds and follow each other.
             return unsafe {
-                to.add(self.offsets[0] as usize).cast::<Lanes<T>>().write_unaligned(row)
+                to.add(self.start as usize).cast::<Lanes<T>>().write_unaligned(row)
             };
         }
         for lane in lanes::each(self.mask) {

@@ -36,6 +36,8 @@ pub enum ObjectKind {
     Freed,
     Shared,
     DynamicShared,
+ /// Shared memory that only the toolkit's headers use. Their races are not the user's.
+ Reserved,
     /// Stands in for the bytes of a bad access that is waived.
     Void,
 }
@@ -69,10 +71,14 @@ impl Object {
         }
     }
 
-    /// How reports spell the byte at `offset`. `element` is the size to go by if none is declared.
-    pub fn spell(&self, offset: i64, element: u32) -> String {
-        let size = self.element_size().unwrap_or(element.into());
-        format!("`{}[{}]`", self.name, offset.div_euclid(size as i64))
+    /// How reports name the element at `offset`. PTX keeps no type for a variable, so its elements
+    /// are counted in the `width` of the access.
+    pub fn spell(&self, offset: i64, width: u32) -> String {
+        match self.element_size() {
+            Some(size) => format!("`{}[{}]`", self.name, offset.div_euclid(size as i64)),
+            None if offset == 0 && self.size == u64::from(width) => format!("`{}`", self.name),
+            None => format!("{width}-byte element {} of `{}`", offset.div_euclid(width.into()), self.name),
+        }
     }
 }
 

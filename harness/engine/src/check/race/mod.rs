@@ -13,8 +13,9 @@
 //! 6. An asynchronous copy writes from its issue until its wait.
 //!
 //! Blind spots: a race that this run's order of atomics happens to order, as when a lock is taken
-//! in the lucky order; other inputs run on other schedules. And races between a generic access and
-//! `wgmma`, which counts as done when it is issued.
+//! in the lucky order; other inputs run on other schedules. A race between a block-scope
+//! atomic and another block's atomic, if a device-scope one of its own block came between them.
+//! And races with `wgmma`, which counts as done when it is issued.
 
 mod clock;
 mod order;

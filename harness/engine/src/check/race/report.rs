@@ -8,7 +8,7 @@ use super::timeline::slice_and_lane;
 use crate::check::bounds::Direction;
 use crate::exec::Exec;
 use crate::lanes;
-use crate::memory::{Footprint, Place};
+use crate::memory::{Footprint, Object, ObjectKind, Place};
 
 /// The first race on one object. Later ones are only counted.
 #[derive(Clone)]
@@ -47,11 +47,15 @@ impl Race {
     /// Adds what `replayed`, this race after a replay, knows of the earlier access.
     pub fn complete(&self, replayed: Self, finding: &mut Finding) {
         finding.sites.extend(replayed.earlier);
+        if let [later, earlier] = &finding.sites[..]
+            && let (Some(later), Some(earlier)) = (later.chain.first(), earlier.chain.first())
+            && (&later.file, later.line) == (&earlier.file, earlier.line)
+            && !self.conflict.later_use.is_strong()
+        {
+            finding.help = Some("if threads update the same element, make the update atomic".into());
+        }
         if self.repeats > 0 {
-            finding.notes.push(format!(
-                "{} on the same object omitted",
-                crate::check::count(self.repeats, "more race")
-            ));
+            finding.notes.push(format!("it races {}, at these or other lines", crate::check::count(self.repeats, "more time")));
         }
     }
 }
@@ -59,9 +63,9 @@ impl Race {
 impl Exec<'_> {
     /// Notes a race. It does not stop the run.
     #[cold]
-    pub fn report_race(&mut self, footprint: &Footprint, conflict: Conflict, element: u32) {
+    pub fn report_race(&mut self, footprint: &Footprint, conflict: Conflict) {
         let (place, launch) = (footprint.place, self.grid.index);
-        let name = &self.object(place).expect("frames have no shadow").name;
+        let Some(Object { name, .. }) = self.object(place).filter(|object| object.kind != ObjectKind::Reserved) else { return };
         let log = &self.machine.log;
         match log
             .races
@@ -70,7 +74,7 @@ impl Exec<'_> {
         {
             Some(known) => self.machine.log.races[known].repeats += 1,
             None => {
-                let finding = self.describe_race(place, conflict, element);
+                let finding = self.describe_race(place, conflict, footprint.width);
                 let log = &mut self.machine.log;
                 log.races.push(Race {
                     finding: log.findings.len(),
@@ -85,10 +89,10 @@ impl Exec<'_> {
         }
     }
 
-    fn describe_race(&self, place: Place, conflict: Conflict, element: u32) -> Finding {
+    fn describe_race(&self, place: Place, conflict: Conflict, width: u32) -> Finding {
         let Conflict { earlier_use, later_use, .. } = conflict;
         let object = self.object(place).expect("frames have no shadow");
-        let spelled = object.spell(conflict.offset.into(), element);
+        let spelled = object.spell(conflict.offset.into(), width);
         let accesses = match (noun(earlier_use), noun(later_use)) {
             (earlier, later) if earlier == later => format!("two unordered {later}s"),
             (earlier, later) => format!("an unordered {earlier} and {later}"),
@@ -122,11 +126,9 @@ impl Exec<'_> {
                 Some("use device scope: `atomicAdd`, not `atomicAdd_block`"),
             )
         } else if owner.block() != self.block.order.serial {
-            let help = "the writer needs `__threadfence()` before it signals, and the reader one after it sees the signal";
-            (
-                "they are in different blocks, and no release and acquire order them",
-                self.grid.kernel.has_fences.then_some(help),
-            )
+            let help = "if a flag hands this over, the writer needs `__threadfence()` before it signals and the reader one after it sees the signal, all at device scope";
+            let may_be_handed_over = self.grid.kernel.order_dependent && !earlier_use.is_strong();
+            ("they are in different blocks, and no release and acquire order them", may_be_handed_over.then_some(help))
         } else if self.machine.timeline.slice_is_open(slice_and_lane(earlier).0)
             && earlier_use == later_use
         {
@@ -134,12 +136,12 @@ impl Exec<'_> {
         } else if owner.index() == self.warp.index {
             (
                 "no barrier separates them; sharing a warp orders nothing",
-                Some("put `__syncwarp()` or `__syncthreads()` between them, or use an atomic"),
+                Some("put `__syncthreads()` between them; `__syncwarp()` is enough only if no other warp takes part"),
             )
         } else {
             (
                 "no barrier separates them",
-                Some("put `__syncthreads()` between them, or use an atomic"),
+                Some("put `__syncthreads()` between them"),
             )
         }
     }

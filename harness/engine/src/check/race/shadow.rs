@@ -199,7 +199,7 @@ impl Shadow {
     #[inline(always)]
     fn row(&self, footprint: &Footprint) -> Option<usize> {
         let is_row = footprint.dense && footprint.mask == ALL && footprint.width >> self.shift == 1;
-        is_row.then(|| self.lane_cells(footprint, 0).start)
+        if is_row { Some(((footprint.start + self.skew) >> self.shift) as usize) } else { None }
     }
 
     /// Makes a plane ready to be written.
@@ -239,7 +239,7 @@ impl Shadow {
         if self.queue.len() == MAX_QUEUED {
             self.record_queue(view.timeline);
         }
-        self.queue.push((self.settled, *footprint));
+        self.queue.push((self.settled, footprint.copy()));
         conflict
     }
 
@@ -290,13 +290,14 @@ impl Shadow {
     #[inline(always)]
     pub fn write(&mut self, footprint: &Footprint, view: &Viewpoint) -> Mask {
         // A thread's write stands in for its read of the same bytes, if no other lane has them too.
-        let first = lanes::first(footprint.mask);
-        let shape = |of: &Footprint| (of.dense, of.mask, of.width, of.offsets[first]);
+        let shape = |of: &Footprint| (of.dense, of.mask, of.width, of.start);
         let is_replaced = |(settled, read): &(Settled, Footprint)| {
             footprint.dense && settled.slice == view.slice && shape(read) == shape(footprint)
         };
         if let Some(back) = self.queue.iter().rev().take(4).position(is_replaced) {
-            self.queue.remove(self.queue.len() - 1 - back);
+            let position = self.queue.len() - 1 - back;
+ // Those after it are of this slice too, so their order does not matter.
+ if back == 0 { self.queue.truncate(position) } else { _ = self.queue.swap_remove(position) }
         }
         self.expose_reads(footprint, view);
         if self.live & !(Use::Read.bit() | Use::Write.bit()) != 0 {
