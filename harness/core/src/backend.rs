@@ -42,7 +42,8 @@ pub struct Request {
     pub sampled: bool,
     /// Makes the engine fill in [`Outcome::feedback`].
     pub guided: bool,
-    /// How many warp instructions the engine may run.
+    /// How many warp instructions the engine may run. Some block must also end within each 10^8
+    /// of them, or each tenth of the budget if that is more.
     pub step_budget: u64,
     /// How long a launch may take on the GPU.
     pub deadline: Duration,

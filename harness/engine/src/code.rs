@@ -238,6 +238,8 @@ pub enum Base {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ordering {
     Plain,
+    /// A plain load through the read-only cache.
+    Cached,
     /// Relaxed in global memory, and plain in shared memory.
     Volatile,
     Strong {
@@ -264,6 +266,10 @@ pub enum Scope {
 pub struct Atomic {
     pub in_global: Combine,
     pub in_shared: Combine,
+    /// Whether the code uses the old value.
+    pub is_read: bool,
+    /// Whether it is a compare-and-swap, which writes nothing when it fails.
+    pub is_swap: bool,
 }
 
 pub struct Call {
@@ -356,8 +362,8 @@ pub enum LaunchValue {
     BlockSize(usize),
     GridSize(usize),
     DynamicShared,
- /// The address of the shared memory that the system reserves.
- ReservedShared,
+    /// The address of the shared memory that the system reserves.
+    ReservedShared,
     TotalShared,
     /// Half of the address of the workspace through which a cooperative grid synchronizes.
     GridWorkspace {

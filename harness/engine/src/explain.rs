@@ -120,21 +120,21 @@ impl Replayer<'_> {
         }
 
         let baseline = Observed::of(first, self.plan);
-        let mut differs = |byte: u8, suspects: &[&Source]| {
+        let mut differs = |word: u32, suspects: &[&Source]| {
             let only = suspects.iter().map(|source| source.origin).collect();
-            Observed::of(&mut self.replay(first, Garbage { byte, only }, Vec::new()), self.plan)
+            Observed::of(&mut self.replay(first, Garbage { word, only }, Vec::new()), self.plan)
                 != baseline
         };
         let kinds = GARBAGE
             .into_iter()
             .cycle()
-            .skip((first.schedule % 3) as usize)
+            .skip((first.schedule % GARBAGE.len() as u64) as usize)
             .take(if is_cheap { GARBAGE.len() } else { 1 });
-        let byte = kinds.into_iter().find(|&byte| differs(byte, &suspects))?;
+        let word = kinds.into_iter().find(|&word| differs(word, &suspects))?;
         // The shortest prefix that still differs ends in a culprit, even if it takes several.
         let lengths: Vec<usize> = (1..suspects.len()).collect();
         let culprit =
-            suspects[lengths.partition_point(|&length| !differs(byte, &suspects[..length]))];
+            suspects[lengths.partition_point(|&length| !differs(word, &suspects[..length]))];
         Some(
             culprit.finding.clone().note(
                 "the value matters: with other garbage in its place, the run ends differently",

@@ -37,8 +37,10 @@ pub fn has(mask: Mask, lane: usize) -> bool {
 #[inline(always)]
 pub fn filter(mask: Mask, mut test: impl FnMut(usize) -> bool) -> Mask {
     let mut kept = 0;
- for lane in each(mask) { kept |= Mask::from(test(lane)) << lane; }
- kept
+    for lane in each(mask) {
+        kept |= Mask::from(test(lane)) << lane;
+    }
+    kept
 }
 
 /// Whether `value` is nonzero in any lane of `mask`. It looks at all lanes, so that it vectorizes.

@@ -51,8 +51,9 @@ struct Target {
     space: &'static str,
     noun: &'static str,
     /// The size of an element, and whether that is declared rather than the width of the access.
- element: u64,
- is_typed: bool, }
+    element: u64,
+    is_typed: bool,
+}
 
 impl Target {
     fn of(exec: &Exec, place: Place, access: &Access) -> Self {
@@ -62,7 +63,10 @@ impl Target {
                 name: None,
                 title: "a local array".into(),
                 space: "local",
-                noun: "array", element, is_typed: false };
+                noun: "array",
+                element,
+                is_typed: false,
+            };
         };
         let (space, noun) = match object.kind {
             ObjectKind::Buffer { .. } => ("global", "buffer"),
@@ -84,7 +88,7 @@ impl Target {
             space,
             noun,
             element: object.element_size().unwrap_or(element),
- is_typed: object.element_size().is_some(),
+            is_typed: object.element_size().is_some(),
         }
     }
 
@@ -144,9 +148,17 @@ impl BadAccess<'_> {
         let index = offset.div_euclid(target.element as i64);
         let side = if offset < 0 { "before the start" } else { "past the end" };
         let subject = if target.name.is_some() { &target.title } else { "it" };
-        let has = if target.is_typed { format!("has {}", count(length, "element")) } else { format!("has room for {length}") };
+        let has = if target.is_typed {
+            format!("has {}", count(length, "element"))
+        } else {
+            format!("has room for {length}")
+        };
         let label = if (0..size as i64).contains(&offset) {
-            format!("{} bytes from {} on, but {subject} {has}", self.access.width, target.spell(offset / target.element as i64))
+            format!(
+                "{} bytes from {} on, but {subject} {has}",
+                self.access.width,
+                target.spell(offset / target.element as i64)
+            )
         } else {
             format!("{}, but {subject} {has}", target.spell(index))
         };
@@ -155,7 +167,8 @@ impl BadAccess<'_> {
         if offset < 0 && length > i32::MAX as u64 {
             finding.help("the buffer has over 2^31 elements, so a 32-bit index overflows; compute it in 64 bits")
         } else if (u32::MAX as i64 - 0xffff..=u32::MAX.into()).contains(&index) {
-            finding.note(format!("that index is {} taken as an unsigned 32-bit number", index as i32))
+            finding
+                .note(format!("that index is {} taken as an unsigned 32-bit number", index as i32))
         } else if index == length as i64 && offset >= size as i64 {
             finding.help("the index equals the length; check the bound")
         } else {
@@ -167,7 +180,11 @@ impl BadAccess<'_> {
         let width = u64::from(self.access.width);
         let label = format!(
             "{width} bytes at {}, which is {} past a multiple of {width}",
-            if target.is_typed { target.spell(offset / target.element as i64) } else { format!("byte {offset}") },
+            if target.is_typed {
+                target.spell(offset / target.element as i64)
+            } else {
+                format!("byte {offset}")
+            },
             count(self.address % width, "byte")
         );
         self.finding(
@@ -228,6 +245,16 @@ pub fn forbidden_store(exec: &Exec, footprint: &Footprint, access: &Access) -> F
         }
         _ => finding.note("constant memory and kernel parameters are read-only"),
     }
+}
+
+/// A GPU faults on an atomic whose generic address is local.
+pub fn local_atomic(exec: &Exec, lane: usize) -> Finding {
+    Finding::new(
+        Kind::OutOfBounds,
+        format!("`{}` runs an atomic on local memory", exec.grid.name()),
+    )
+    .at(exec.site(lane, "the address is that of a local variable".into()))
+    .note("atomics reach only global and shared memory")
 }
 
 /// The finding for a `free` of something that `malloc` did not return. `kind` is what is there.

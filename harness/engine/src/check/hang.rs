@@ -104,8 +104,11 @@ impl StateHash {
         self.steered_by_memory |= within.steered_by_memory;
         let registers = warp.frames[group.frame].registers(grid.constants);
         for register in within.steering.iter().filter(|register| register.ops.contains(&group.pc)) {
-            let value = |lane| registers.value(register.class, register.slot, lane) << (u64::BITS - register.bits);
-            let values = lanes::map(|lane| if lanes::has(group.mask, lane) { value(lane) } else { 0 });
+            let value = |lane| {
+                registers.value(register.class, register.slot, lane) << (u64::BITS - register.bits)
+            };
+            let values =
+                lanes::map(|lane| if lanes::has(group.mask, lane) { value(lane) } else { 0 });
             self.add_bytes(bytemuck::cast_slice(&values));
         }
     }
@@ -137,7 +140,9 @@ pub fn describe(grid: &Grid, block: &Block, progress: Progress, unstarted: u64) 
         waiting(grid, warp, &at_branch, "this loop repeats the same state")
     }));
     let held = groups().find(|(_, group)| !is_looping(group));
-    finding.sites.extend(held.map(|(warp, group)| waiting(grid, warp, group, "others wait here meanwhile")));
+    finding
+        .sites
+        .extend(held.map(|(warp, group)| waiting(grid, warp, group, "others wait here meanwhile")));
     let finding = finding.note(format!(
         "{} of the block can still run, and none can change that state",
         super::count(looping.into(), "thread")

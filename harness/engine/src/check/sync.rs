@@ -5,7 +5,8 @@
 //! mask, and every wait must be able to end. Values shuffled from absent lanes are followed by
 //! [`super::undefined`].
 //!
-//! Blind spot: one barrier in a function that is not inlined counts as the same from any caller.
+//! Blind spot: a warp always reconverges as early as it can, so code that takes `__activemask()`
+//! for the whole warp passes.
 
 use warpcheck_core::{Finding, Kind, Site};
 use warpcheck_isa::Mask;
@@ -31,10 +32,18 @@ pub fn waiting(grid: &Grid, warp: &Warp, group: &Group, label: &str) -> Site {
 
 /// Threads wait at two barriers, each of which needs them all.
 pub fn divergent_barriers(grid: &Grid, [first, second]: [(&Warp, &Group); 2]) -> Finding {
-    finding(grid, "has threads of one block waiting at different barriers")
-        .at(waiting(grid, first.0, first.1, "some threads wait here"))
-        .at(waiting(grid, second.0, second.1, "others wait here"))
-        .help("every thread that has not exited must reach the same `__syncthreads()`; move it out of the condition")
+    let (first, second) = (
+        waiting(grid, first.0, first.1, "some threads wait here"),
+        waiting(grid, second.0, second.1, "others wait here"),
+    );
+    let mut finding = finding(grid, "has threads of one block waiting at different barriers");
+    if !first.chain.is_empty() && first.chain == second.chain {
+        finding = finding
+            .note("it is one line, but the threads are in different turns of a loop around it");
+    }
+    finding.at(first).at(second).help(
+        "every thread that has not exited must reach the same `__syncthreads()` equally often",
+    )
 }
 
 /// Every group of a warp waits, and some wait for lanes that will never come.

@@ -17,9 +17,9 @@ use crate::exec::Exec;
 use crate::lanes;
 use crate::memory::{Footprint, ObjectKind};
 
-/// Bytes that read as NaN or -1, as a large positive number, and as a large negative one. The
-/// finite ones are needed because `fmaxf` hides a NaN.
-pub const GARBAGE: [u8; 3] = [0xff, 0x4b, 0xcb];
+/// Words that read as NaN or -1, as a large positive number, as a large negative one, and as a
+/// flag that is set. The finite ones are needed because `fmaxf` hides a NaN.
+pub const GARBAGE: [u32; 4] = [u32::MAX, 0x4b4b_4b4b, 0xcbcb_cbcb, 1];
 
 /// An instruction at which undefined values arise.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,8 +45,8 @@ impl Source {
 /// What undefined values are in one run.
 #[derive(Clone, Default)]
 pub struct Garbage {
-    pub byte: u8,
-    /// The origins that get `byte`. The rest get zeros.
+    pub word: u32,
+    /// The origins that get `word`. The rest get zeros.
     pub only: FxHashSet<Origin>,
 }
 
@@ -71,7 +71,7 @@ impl Exec<'_> {
         pc: u32,
         in_register: bool,
         describe: impl FnOnce(&Self) -> Finding,
-    ) -> u8 {
+    ) -> u32 {
         let instruction = self.function.ops[pc as usize].instruction;
         let origin = Origin { function: self.function.id, instruction, in_register };
         // A replay reports nothing of its own.
@@ -80,8 +80,8 @@ impl Exec<'_> {
             let finding = Finding { launch: Some(self.grid.index), ..describe(self) };
             self.machine.undefined.sources.push(Source { origin, finding });
         }
-        let Garbage { byte, only } = &self.machine.undefined.garbage;
-        if only.contains(&origin) { *byte } else { 0 }
+        let Garbage { word, only } = &self.machine.undefined.garbage;
+        if only.contains(&origin) { *word } else { 0 }
     }
 
     /// Puts garbage in the unwritten bytes that the lanes of `missing` are about to read.
@@ -93,7 +93,7 @@ impl Exec<'_> {
         let storage = self.storage(footprint.place);
         for byte in lanes::each(missing).flat_map(|lane| footprint.bytes(lane)) {
             if !storage.written.has_all(byte..byte + 1) {
-                storage.data.bytes_mut()[byte] = garbage;
+                storage.data.bytes_mut()[byte] = garbage.to_le_bytes()[byte % 4];
             }
         }
     }
@@ -137,14 +137,14 @@ impl Exec<'_> {
             register.class,
             register.slot,
             lanes::ALL,
-            u64::from_le_bytes([garbage; 8]),
+            u64::from(garbage) * 0x1_0000_0001,
         );
     }
 
     /// What `lane` gets from a shuffle whose `source` lane takes no part.
     #[cold]
     pub fn shuffle_from_absent(&mut self, lane: usize, source: usize) -> u32 {
-        let garbage = self.garbage(self.group.pc, false, |exec| {
+        self.garbage(self.group.pc, false, |exec| {
             let why = match (
                 lanes::has(exec.warp.existing, source),
                 lanes::has(exec.warp.live, source),
@@ -159,7 +159,6 @@ impl Exec<'_> {
             );
             let site = exec.site(lane, format!("lane {lane} reads lane {source}, which {why}"));
             Finding::new(Kind::InvalidSync, message).at(site)
-        });
-        u32::from_le_bytes([garbage; 4])
+        })
     }
 }

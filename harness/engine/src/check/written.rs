@@ -93,7 +93,7 @@ impl Written {
             return 0;
         }
         let span = footprint.span();
-        if span.len() <= 1024 && self.has_all(span.start as usize..span.end as usize) {
+        if span.len() <= 512 && self.has_all(span.start as usize..span.end as usize) {
             return 0;
         }
         lanes::filter(footprint.mask, |lane| {

@@ -72,8 +72,12 @@ pub fn decode(
         functions.into_iter().filter_map(|id| decode_function(&mut context, id)).collect();
     let shared =
         variables.into_iter().filter(|id| module.variables[id.index()].space == Space::Shared);
-    let has_reserved = context.constants.per_launch.iter().any(|(value, ..)| *value == LaunchValue::ReservedShared);
- match SharedLayout::new(module, shared, has_reserved) {
+    let has_reserved = context
+        .constants
+        .per_launch
+        .iter()
+        .any(|(value, ..)| *value == LaunchValue::ReservedShared);
+    match SharedLayout::new(module, shared, has_reserved) {
         Ok(shared) if context.unsupported.is_empty() => Ok(Kernel {
             functions,
             constants: context.constants,

@@ -35,13 +35,17 @@ pub struct SharedObject {
 }
 
 impl SharedObject {
- pub fn is_reserved(&self) -> bool { self.variables.is_empty() }
+    pub fn is_reserved(&self) -> bool {
+        self.variables.is_empty()
+    }
 }
 
 impl SharedLayout {
     pub fn new(
         module: &Module,
-        variables: impl Iterator<Item = VariableId>, has_reserved: bool) -> Result<Self, String> {
+        variables: impl Iterator<Item = VariableId>,
+        has_reserved: bool,
+    ) -> Result<Self, String> {
         let variable = |id: &VariableId| &module.variables[id.index()];
         let (dynamic, fixed): (Vec<_>, Vec<_>) = variables.partition(|id| variable(id).is_extern);
         let mut groups: Vec<_> = fixed.into_iter().map(|id| vec![id]).collect();
@@ -72,11 +76,18 @@ impl SharedLayout {
             });
         }
         if has_reserved {
-            let base = (layout.objects.len() as u32 + 1) << shift | ((1 << PACKED_BITS) - RESERVED_SIZE as u32);
+            let base = (layout.objects.len() as u32 + 1) << shift
+                | ((1 << PACKED_BITS) - RESERVED_SIZE as u32);
             let name = "reserved shared memory".into();
-            layout.objects.push(SharedObject { name, base, size: Some(RESERVED_SIZE), variables: Vec::new() });
+            layout.objects.push(SharedObject {
+                name,
+                base,
+                size: Some(RESERVED_SIZE),
+                variables: Vec::new(),
+            });
         }
-        Ok(layout) }
+        Ok(layout)
+    }
 
     /// The address of a variable that the kernel names.
     pub fn address(&self, variable: VariableId) -> Option<u32> {

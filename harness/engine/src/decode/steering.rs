@@ -16,13 +16,23 @@ struct Steering {
     by_memory: bool,
 }
 
-pub fn of_loop(body: &Body, ops: &[Op], span: Range<u32>, liveness: &Liveness, slots: &Slots) -> Loop {
+pub fn of_loop(
+    body: &Body,
+    ops: &[Op],
+    span: Range<u32>,
+    liveness: &Liveness,
+    slots: &Slots,
+) -> Loop {
     let steering = trace(body, &ops[span.start as usize..span.end as usize]);
     let describe = |(register, bits): (usize, u32)| {
         let (slot, class) = slots.assigned[register];
         SteeringRegister { slot, class, bits, ops: liveness.spans[register].clone() }
     };
-    Loop { ops: span, steering: steering.registers.into_iter().map(describe).collect(), steered_by_memory: steering.by_memory }
+    Loop {
+        ops: span,
+        steering: steering.registers.into_iter().map(describe).collect(),
+        steered_by_memory: steering.by_memory,
+    }
 }
 
 /// Whether a loaded value can change a branch or an address in `ops`.
@@ -44,7 +54,13 @@ fn trace(body: &Body, ops: &[Op]) -> Steering {
             Action::Store(_) | Action::Atomic(..) | Action::Collective(_) => 1,
             _ => op.inputs().len(),
         };
-        work.extend(op.inputs()[..steers].iter().copied().chain(op.guard.map(|guard| guard.slot)).map(whole));
+        work.extend(
+            op.inputs()[..steers]
+                .iter()
+                .copied()
+                .chain(op.guard.map(|guard| guard.slot))
+                .map(whole),
+        );
         if !matches!(op.action, Action::Collective(_)) {
             stored.extend(op.inputs()[steers..].iter().copied().map(whole));
         }
@@ -61,9 +77,13 @@ fn trace(body: &Body, ops: &[Op]) -> Steering {
             continue;
         }
         for op in writers.get(&register).into_iter().flatten() {
-            let needed = bits_needed(&body.instructions[op.instruction as usize], bits).unwrap_or(u64::BITS);
+            let needed =
+                bits_needed(&body.instructions[op.instruction as usize], bits).unwrap_or(u64::BITS);
             work.extend(op.reads().map(|read| (read, needed)));
-            steering.by_memory |= matches!(op.action, Action::Load(_) | Action::Atomic(..) | Action::Special(Special::Clock));
+            steering.by_memory |= matches!(
+                op.action,
+                Action::Load(_) | Action::Atomic(..) | Action::Special(Special::Clock)
+            );
         }
     }
 }
@@ -73,10 +93,13 @@ fn trace(body: &Body, ops: &[Op]) -> Steering {
 fn bits_needed(instruction: &Instruction, bits: u32) -> Option<u32> {
     use Type::*;
     let (name, last) = instruction.opcode.rsplit_once('.')?;
-    let is_integer = |ty: &Type| matches!(ty, U8 | S8 | B16 | U16 | S16 | B32 | U32 | S32 | B64 | U64 | S64);
+    let is_integer =
+        |ty: &Type| matches!(ty, U8 | S8 | B16 | U16 | S16 | B32 | U32 | S32 | B64 | U64 | S64);
     let bits = bits.min(8 * Type::from_name(last).filter(is_integer)?.size());
     match (name, &*instruction.operands) {
-        ("and", [_, _, Operand::Integer(mask)]) => Some(bits.min(u64::BITS - (mask | 1).leading_zeros())),
+        ("and", [_, _, Operand::Integer(mask)]) => {
+            Some(bits.min(u64::BITS - (mask | 1).leading_zeros()))
+        }
         ("add" | "sub" | "mul.lo" | "mad.lo" | "and" | "or" | "xor", _) => Some(bits),
         ("mov", [Operand::Register(_), Operand::Register(_)]) => Some(bits),
         _ => name.strip_prefix("cvt.").and_then(Type::from_name).filter(is_integer).map(|_| bits),

@@ -13,7 +13,8 @@ impl Exec<'_> {
     #[inline(always)]
     pub fn load(&mut self, op: &Op, access: &Access, mut lanes: Mask) -> Result<(), Stop> {
         let mut footprint = Footprint::blank(access.width);
-while lanes != 0 { self.locate(&mut footprint, access, op.inputs()[0], lanes, Direction::Read)?;
+        while lanes != 0 {
+            self.locate(&mut footprint, access, op.inputs()[0], lanes, Direction::Read)?;
             if access.base != Base::Frame {
                 self.check_read(&footprint, access)?;
             }
@@ -29,7 +30,7 @@ while lanes != 0 { self.locate(&mut footprint, access, op.inputs()[0], lanes, Di
     #[inline(always)]
     pub fn check_read(&mut self, footprint: &Footprint, access: &Access) -> Result<(), Stop> {
         self.check_written(footprint, access);
-        if access.ordering != Ordering::Plain {
+        if !matches!(access.ordering, Ordering::Plain | Ordering::Cached) {
             self.note_poll(footprint);
             if let Some(scope) = race::scope_of(access.ordering, footprint.place) {
                 return self.strong_read(footprint, access, scope);
@@ -39,7 +40,11 @@ while lanes != 0 { self.locate(&mut footprint, access, op.inputs()[0], lanes, Di
         let (storage, view) = self.storage_and_viewpoint(footprint.place, slice);
         if let Some(shadow) = &mut storage.shadow {
             shadow.prepare(&view, footprint.width);
-            if let Some(conflict) = shadow.read(footprint, &view) {
+            let mut conflict = shadow.read(footprint, &view);
+            if access.ordering == Ordering::Cached && conflict.is_none() {
+                conflict = shadow.stale_in_cache(footprint);
+            }
+            if let Some(conflict) = conflict {
                 self.report_race(footprint, conflict);
             }
             self.block.cycles.listened |= matches!(footprint.place, Place::Global(_));
@@ -69,7 +74,8 @@ while lanes != 0 { self.locate(&mut footprint, access, op.inputs()[0], lanes, Di
     #[inline(always)]
     pub fn store(&mut self, op: &Op, access: &Access, mut lanes: Mask) -> Result<(), Stop> {
         let mut footprint = Footprint::blank(access.width);
-while lanes != 0 { self.locate(&mut footprint, access, op.slots[0], lanes, Direction::Write)?;
+        while lanes != 0 {
+            self.locate(&mut footprint, access, op.slots[0], lanes, Direction::Write)?;
             self.store_to(&footprint, access, &op.slots[1..])?;
             lanes &= !footprint.mask;
         }

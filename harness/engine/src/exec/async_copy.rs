@@ -56,7 +56,7 @@ impl Exec<'_> {
         let mut rest = lanes;
         while rest != 0 {
             let mut destination = Footprint::blank(to.width);
- self.locate(&mut destination, to, op.slots[0], rest, Direction::Write)?;
+            self.locate(&mut destination, to, op.slots[0], rest, Direction::Write)?;
             let own = std::mem::replace(&mut self.registers, staging);
             let stored = self.store_to(&destination, to, words);
             self.registers = own;
@@ -71,9 +71,9 @@ impl Exec<'_> {
     }
 
     #[inline(never)]
- fn read_source(&mut self, access: &Access, base: Slot, lanes: Mask) -> Result<Footprint, Stop> {
+    fn read_source(&mut self, access: &Access, base: Slot, lanes: Mask) -> Result<Footprint, Stop> {
         let mut source = Footprint::blank(access.width);
- self.locate(&mut source, access, base, lanes, Direction::Read)?;
+        self.locate(&mut source, access, base, lanes, Direction::Read)?;
         self.check_read(&source, access).map(|()| source)
     }
 

@@ -3,7 +3,7 @@
 use warpcheck_isa::{Mask, WARP};
 
 use super::{Exec, Stop};
-use crate::check::bounds::Direction;
+use crate::check::bounds::{self, Direction};
 use crate::check::race::{self, BlockOrder, Mailboxes, Use};
 use crate::code::{Access, Atomic, Class, Op, Ordering, Scope};
 use crate::lanes;
@@ -25,7 +25,8 @@ impl Exec<'_> {
         mut lanes: Mask,
     ) -> Result<(), Stop> {
         let mut footprint = Footprint::blank(access.width);
-while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direction::Write)?;
+        while lanes != 0 {
+            self.locate(&mut footprint, access, op.slots[1], lanes, Direction::Write)?;
             self.update(op, access, atomic, &footprint)?;
             lanes &= !footprint.mask;
         }
@@ -40,18 +41,15 @@ while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direc
         atomic: &Atomic,
         footprint: &Footprint,
     ) -> Result<(), Stop> {
+        if let Place::Local(_) = footprint.place {
+            return Err(self.fail(bounds::local_atomic(self, lanes::first(footprint.mask))));
+        }
         self.check_writable(footprint, access)?;
         self.check_written(footprint, access);
         self.storage(footprint.place).written.mark(footprint);
         // Lanes take their turns in an order that the schedule picks.
         let before = footprint.mask & (Mask::MAX << (self.machine.lane_rotation() % WARP));
         let order = || lanes::each(before).chain(lanes::each(footprint.mask & !before));
-
-        let scope = race::scope_of(access.ordering, footprint.place);
-        if let Some(scope) = scope {
-            let kind = if scope == Scope::Block { Use::BlockWrite } else { Use::DeviceWrite };
-            self.check_strong(footprint, access, (kind, true), order())?;
-        }
 
         let combine = if matches!(footprint.place, Place::Shared(_)) {
             atomic.in_shared
@@ -61,7 +59,7 @@ while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direc
         let (registers, bits) = (self.registers, u64::MAX >> (64 - 8 * access.width));
         let class = if access.width == 8 { Class::Wide } else { Class::Narrow };
         let data = self.storage(footprint.place).data.bytes_mut();
-        let mut changed = false;
+        let (mut changed, mut failed) = (false, 0);
         for lane in order() {
             let bytes = &mut data[footprint.bytes(lane)];
             let old = read_integer(bytes);
@@ -69,19 +67,29 @@ while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direc
             let new = combine(old, b, c) & bits;
             write_integer(bytes, new);
             changed |= new != old;
+            failed |= Mask::from(atomic.is_swap && old != b) << lane;
             match class {
                 Class::Wide => registers.set_lane(op.slots[0], lane, old),
                 _ => registers.set_lane(op.slots[0], lane, old as u32),
             }
         }
-        if changed {
-            // Even in shared memory: threads that keep undoing each other's work may yet fall out of step.
-            self.machine.changes += 1;
-            self.block.cycles.listened = true;
-        } else {
-            self.note_poll(footprint);
+
+        // Changes count in shared memory too: threads that undo each other's work may fall out of step.
+        self.machine.changes += u64::from(changed);
+        if atomic.is_read {
+            self.block.cycles.listened |= changed || matches!(footprint.place, Place::Global(_));
+            if failed != 0 || !changed {
+                self.note_poll(footprint);
+            }
         }
-        Ok(())
+        let is_narrow = race::scope_of(access.ordering, footprint.place) == Some(Scope::Block);
+        self.check_strong(
+            footprint,
+            access,
+            if is_narrow { Use::BlockWrite } else { Use::DeviceWrite },
+            order(),
+            failed,
+        )
     }
 
     #[inline(never)]
@@ -92,18 +100,21 @@ while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direc
         scope: Scope,
     ) -> Result<(), Stop> {
         let kind = if scope == Scope::Block { Use::BlockRead } else { Use::DeviceRead };
-        self.check_strong(footprint, access, (kind, false), lanes::each(footprint.mask))
+        self.block.cycles.listened |= matches!(footprint.place, Place::Global(_));
+        self.check_strong(footprint, access, kind, lanes::each(footprint.mask), footprint.mask)
     }
 
-    /// Tells the race checker of a strong read or an update, lane by lane.
+    /// Tells the race checker of a strong read or an update. The `silent` lanes release nothing.
     #[inline(always)]
     fn check_strong(
         &mut self,
         footprint: &Footprint,
         access: &Access,
-        (kind, is_update): (Use, bool),
+        kind: Use,
         lanes: impl Iterator<Item = usize>,
+        silent: Mask,
     ) -> Result<(), Stop> {
+        let is_update = kind.writes();
         let scope = if matches!(kind, Use::BlockRead | Use::BlockWrite) {
             Scope::Block
         } else {
@@ -113,7 +124,6 @@ while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direc
         self.observe(footprint, if is_update { Direction::Write } else { Direction::Read });
         self.machine.unsure = true;
         self.machine.consider_preempting(self.block.has_looped);
-        self.block.cycles.listened |= matches!(footprint.place, Place::Global(_));
         let (storage, view) = self.storage_and_viewpoint(footprint.place, slice);
         let Some(shadow) = &mut storage.shadow else { return Ok(()) };
         shadow.prepare(&view, footprint.width);
@@ -132,7 +142,7 @@ while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direc
             }) {
                 self.report_race(footprint, conflict);
             }
-            if has_fences && is_update {
+            if has_fences && !lanes::has(silent, lane) {
                 self.send(footprint, lane, access.ordering, scope);
             }
         }
@@ -148,7 +158,7 @@ while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direc
         };
         let signature = lanes::each(footprint.mask).fold(start, mix);
         if self.warp.polls.contains(&signature) {
-            self.warp.fuel = 0;
+            self.warp.wait();
         } else {
             self.warp.polls.rotate_right(1);
             self.warp.polls[0] = signature;
@@ -191,7 +201,6 @@ while lanes != 0 { self.locate(&mut footprint, access, op.slots[1], lanes, Direc
 
     pub fn fence(&mut self, scope: Scope, lanes: Mask) {
         let now = self.machine.timeline.cut();
-        lanes::each(lanes)
-            .for_each(|lane| self.block.order.fence(self.warp.index, lane, scope, now));
+        self.block.order.fence(self.warp.index, lanes, scope, now);
     }
 }

@@ -2,7 +2,6 @@
 
 use warpcheck_core::Finding;
 use warpcheck_isa::WARP;
-use warpcheck_ptx::FunctionId;
 
 use super::{Block, Exec, Grid, Group, State, Stop, Warp};
 use crate::check::race::{Knowledge, Timeline};
@@ -16,8 +15,8 @@ pub const BARRIERS: usize = 16;
 #[derive(Clone, Copy)]
 pub struct Arrival {
     barrier: Barrier,
-    /// The function and the op.
-    at: (FunctionId, u32),
+    /// A hash of the op and of the calls that led to it.
+    at: u64,
     id: u32,
     /// How many threads it needs, or 0 for all that are live.
     threads: u32,
@@ -55,12 +54,22 @@ impl Exec<'_> {
         let (Group { mask, pc, .. }, inputs) = (self.group, op.inputs());
         let operand = |index: usize| self.registers.lane::<u32>(inputs[index], lanes::first(mask));
         let votes = (self.registers.predicate(inputs[2]) & mask).count_ones();
-        let own = Arrival { barrier, at: (self.function.id, pc), id: operand(0), threads: operand(1), votes };
+        let mut at = 0u64;
+        for (frame, pc) in self.warp.call_chain(self.group.frame, pc) {
+            at = (at ^ (frame.function as u64) << 32 ^ u64::from(pc))
+                .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                .rotate_left(29);
+        }
+        let own = Arrival { barrier, at, id: operand(0), threads: operand(1), votes };
         match &mut self.warp.arrival {
             None => self.warp.arrival = Some(own),
-            Some(first) if own.diverges_from(first) || (own.id, own.threads) != (first.id, first.threads) => {
+            Some(first)
+                if own.diverges_from(first)
+                    || (own.id, own.threads) != (first.id, first.threads) =>
+            {
                 let waiting = self.warp.groups.iter().find(|group| group.state == State::AtBarrier);
-                let waiters = [(&*self.warp, waiting.unwrap_or(&self.group)), (&*self.warp, &self.group)];
+                let waiters =
+                    [(&*self.warp, waiting.unwrap_or(&self.group)), (&*self.warp, &self.group)];
                 return Err(self.fail(sync::divergent_barriers(self.grid, waiters)));
             }
             Some(first) => first.votes += votes,
@@ -73,17 +82,27 @@ impl Exec<'_> {
 impl Block {
     /// All live lanes of a warp have come to a barrier.
     #[inline(always)]
-    pub fn arrive(&mut self, grid: &Grid, timeline: &mut Timeline, index: usize) -> Result<(), Box<Finding>> {
+    pub fn arrive(
+        &mut self,
+        grid: &Grid,
+        timeline: &mut Timeline,
+        index: usize,
+    ) -> Result<(), Box<Finding>> {
         let warp = &self.warps[index];
         let arrival = warp.arrival.as_ref().expect("a warp at a barrier has arrived there");
         let Arrival { id, threads, .. } = *arrival;
-        let Some(meeting) = self.barriers.get_mut(id as usize).filter(|_| threads % WARP as u32 == 0) else {
+        let Some(meeting) =
+            self.barriers.get_mut(id as usize).filter(|_| threads % WARP as u32 == 0)
+        else {
             return Err(Box::new(sync::bad_barrier_operands(grid, warp, id, threads)));
         };
         if threads == 0 && meeting.waiting != 0 {
             let first = &self.warps[lanes::first(meeting.waiting)];
             if first.arrival.as_ref().is_some_and(|first| arrival.diverges_from(first)) {
-                return Err(Box::new(sync::divergent_barriers(grid, [first, warp].map(|warp| (warp, &warp.groups[0])))));
+                return Err(Box::new(sync::divergent_barriers(
+                    grid,
+                    [first, warp].map(|warp| (warp, &warp.groups[0])),
+                )));
             }
         }
 
@@ -91,7 +110,10 @@ impl Block {
         meeting.arrived += 1;
         match arrival.barrier.mode {
             BarrierMode::Sync | BarrierMode::Arrive => {}
-            _ => (meeting.threads, meeting.votes) = (meeting.threads + warp.live.count_ones(), meeting.votes + arrival.votes),
+            _ => {
+                (meeting.threads, meeting.votes) =
+                    (meeting.threads + warp.live.count_ones(), meeting.votes + arrival.votes)
+            }
         }
         if threads != 0 {
             self.common.order.arrive(index, timeline.cut(), meeting.pooled.get_or_insert_default());
@@ -111,7 +133,8 @@ impl Block {
     #[inline(always)]
     pub fn try_to_complete(&mut self, grid: &Grid, timeline: &mut Timeline, id: usize) {
         let meeting = &self.barriers[id];
-        if meeting.waiting == self.live || meeting.needed != 0 && meeting.arrived >= meeting.needed {
+        if meeting.waiting == self.live || meeting.needed != 0 && meeting.arrived >= meeting.needed
+        {
             self.complete(grid, timeline, id);
         }
     }
@@ -122,7 +145,8 @@ impl Block {
         self.ready |= meeting.waiting;
         match &meeting.pooled {
             Some(pooled) if meeting.waiting != self.live => {
-                lanes::each(meeting.waiting).for_each(|warp| self.common.order.depart(warp, pooled));
+                lanes::each(meeting.waiting)
+                    .for_each(|warp| self.common.order.depart(warp, pooled));
             }
             _ => self.common.order.sync_block(timeline.cut()),
         }
@@ -142,9 +166,15 @@ impl Meeting {
             let frame = &mut warp.frames[group.frame];
             let op = &grid.kernel.functions[frame.function].ops[group.pc as usize];
             let (class, result) = match op.action {
-                Action::Barrier(Barrier { mode: BarrierMode::Count, .. }) => (Class::Narrow, self.votes.into()),
-                Action::Barrier(Barrier { mode: BarrierMode::All, .. }) => (Class::Predicate, (self.votes == self.threads).into()),
-                Action::Barrier(Barrier { mode: BarrierMode::Any, .. }) => (Class::Predicate, (self.votes != 0).into()),
+                Action::Barrier(Barrier { mode: BarrierMode::Count, .. }) => {
+                    (Class::Narrow, self.votes.into())
+                }
+                Action::Barrier(Barrier { mode: BarrierMode::All, .. }) => {
+                    (Class::Predicate, (self.votes == self.threads).into())
+                }
+                Action::Barrier(Barrier { mode: BarrierMode::Any, .. }) => {
+                    (Class::Predicate, (self.votes != 0).into())
+                }
                 _ => continue,
             };
             frame.registers(grid.constants).fill(class, op.slots[0], group.mask, result);

@@ -5,13 +5,16 @@ use std::sync::Arc;
 use warpcheck_isa::{Mask, WARP};
 
 use super::barrier::{BARRIERS, Meeting};
-use super::interpret::{Pause, QUANTUM};
+use super::interpret::Pause;
 use super::{Exec, Grid, Group, Machine, State, Stop, Warp};
 use crate::check::hang::{self, CycleFinder, Progress};
 use crate::check::race::{BlockOrder, Mailboxes, Shadow};
 use crate::check::sync;
 use crate::lanes::{self, RegisterFile};
 use crate::memory::{Checks, Data, Object, ObjectKind};
+
+/// How many extra shares a turn gives to warps that wait and yet get somewhere.
+const ENCORES: u32 = 64;
 
 #[derive(Default)]
 pub struct Block {
@@ -50,7 +53,11 @@ impl Block {
     pub fn furnish(&mut self, grid: &Grid, checks: Checks) {
         self.common.shared.clear();
         for variable in &grid.kernel.shared.objects {
-            let kind = match variable.size { _ if variable.is_reserved() => ObjectKind::Reserved, Some(_) => ObjectKind::Shared, None => ObjectKind::DynamicShared };
+            let kind = match variable.size {
+                _ if variable.is_reserved() => ObjectKind::Reserved,
+                Some(_) => ObjectKind::Shared,
+                None => ObjectKind::DynamicShared,
+            };
             let data =
                 Data::Internal(vec![0; variable.size.unwrap_or(grid.launch.shared) as usize]);
             let mut object =
@@ -70,7 +77,8 @@ impl Block {
         common.order.restart(serial, self.warps.len(), machine.timeline.cut());
         common.mailboxes.clear();
         (common.cycles, common.has_looped) = (CycleFinder::default(), false);
-        for object in &mut common.shared { if object.kind == ObjectKind::Reserved {
+        for object in &mut common.shared {
+            if object.kind == ObjectKind::Reserved {
                 object.storage.data.bytes_mut().fill(0);
             } else if let Some(shadow) = &mut object.storage.shadow {
                 shadow.abandon_copies();
@@ -106,20 +114,27 @@ impl Block {
 
     /// Runs warps until each has exited, waits, or has had its share.
     pub fn take_turn(&mut self, grid: &Grid, machine: &mut Machine) -> Result<Turn, Stop> {
-        for warp in &mut self.warps {
-            warp.fuel = QUANTUM;
-            warp.groups
-                .iter_mut()
-                .filter(|group| group.state == State::Yielded)
-                .for_each(|group| group.state = State::Ready);
-        }
+        self.warps.iter_mut().for_each(Warp::wake);
         let (mut yielded, mut preempted) = (0, 0);
-        let mut next = 0;
+        let (mut next, mut encores, mut is_encore) = (0, 0, false);
         while self.ready != 0 {
-            next = machine.next_warp(self.ready, next);
+            if !std::mem::take(&mut is_encore) {
+                next = machine.next_warp(self.ready, next);
+            }
             self.ready &= !(1 << next);
             machine.timeline.cut();
+            let changes = machine.changes;
             match self.exec(grid, machine, next).run()? {
+                // Lanes that pass a lock among themselves go on, while the other warps would only spin.
+                Pause::Yielded
+                    if self.warps[next].has_waited
+                        && machine.changes != changes
+                        && encores < ENCORES =>
+                {
+                    self.warps[next].wake();
+                    self.ready |= 1 << next;
+                    (encores, is_encore) = (encores + 1, true);
+                }
                 Pause::Yielded => yielded |= 1 << next,
                 Pause::Preempted => preempted |= 1 << next,
                 Pause::AtBarrier => self

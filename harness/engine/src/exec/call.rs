@@ -139,7 +139,8 @@ impl Exec<'_> {
             self.warp.leave_frame(id, self.group.mask);
         }
         self.warp.live &= !self.group.mask;
-        if self.warp.groups.is_empty() { Ok(()) } else { self.complete_collectives() } }
+        if self.warp.groups.is_empty() { Ok(()) } else { self.complete_collectives() }
+    }
 
     fn parameter(&mut self, bytes: &Range<u32>, lane: usize) -> &mut [u8] {
         let start = lane * self.function.frame.size as usize + bytes.start as usize;

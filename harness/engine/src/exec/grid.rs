@@ -64,7 +64,8 @@ impl Grid<'_> {
     }
 }
 
-pub fn thread_indices(block: Dim3) -> Vec<[Row; 3]> { let mut warps = vec![[Row::default(); 3]; (block.count() as usize).div_ceil(WARP)];
+pub fn thread_indices(block: Dim3) -> Vec<[Row; 3]> {
+    let mut warps = vec![[Row::default(); 3]; (block.count() as usize).div_ceil(WARP)];
     for thread in 0..block.count() as usize {
         for (axis, coordinate) in block.coordinates(thread as u64).0.into_iter().enumerate() {
             warps[thread / WARP][axis].0[thread % WARP] = coordinate as u32;
@@ -160,8 +161,10 @@ impl<'a> Binder<'a> {
             }
             LaunchValue::BlockSize(axis) => self.launch.block.0[axis],
             LaunchValue::GridSize(axis) => self.launch.grid.0[axis],
-            LaunchValue::ReservedShared => self.kernel.shared.objects.last().map_or(0, |object| object.base.into()),
- LaunchValue::DynamicShared => self.launch.shared,
+            LaunchValue::ReservedShared => {
+                self.kernel.shared.objects.last().map_or(0, |object| object.base.into())
+            }
+            LaunchValue::DynamicShared => self.launch.shared,
             LaunchValue::TotalShared => self.launch.shared + self.kernel.shared.static_size,
             LaunchValue::GridWorkspace { shift } if self.launch.cooperative => {
                 self.own_object(None)? >> shift

@@ -12,9 +12,6 @@ use crate::memory::address;
 /// How many backward branches a group takes before others get their turn.
 pub const QUANTUM: u32 = 1024;
 
-/// Clock ticks for each step. It is high so that timed waits end soon.
-const TICKS: u64 = 16;
-
 /// Why a warp has stopped running.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pause {
@@ -141,8 +138,10 @@ impl Exec<'_> {
                         targets[behind]
                     }
                 }
-                Action::Barrier(barrier) => return self.wait_at_barrier(op, *barrier).map(|()| false),
- Action::Return => return self.leave_function().map(|()| false),
+                Action::Barrier(barrier) => {
+                    return self.wait_at_barrier(op, *barrier).map(|()| false);
+                }
+                Action::Return => return self.leave_function().map(|()| false),
                 Action::Collective(collective) if self.run_at_once(op, collective)? => pc + 1,
                 _ => {
                     self.machine.steps += std::mem::take(steps);
@@ -183,11 +182,9 @@ impl Exec<'_> {
     }
 
     pub fn check_budget(&mut self) -> Result<(), Stop> {
-        if self.machine.steps <= self.machine.budget {
-            return Ok(());
-        }
+        let Some(budget) = self.machine.spent_budget() else { return Ok(()) };
         let site = Box::new(self.site(lanes::first(self.group.mask), "it was here".into()));
-        let budget = self.machine.budget;
+
         Err(self.machine.give_up(Unchecked::BudgetExhausted {
             kernel: self.grid.name(),
             budget,
@@ -213,7 +210,7 @@ impl Exec<'_> {
             Action::AsyncCommit => self.commit_copies(active),
             Action::AsyncWait(pending) => self.wait_for_copies(*pending, active)?,
             Action::Fence(scope) => self.fence(*scope, active),
-            Action::Sleep => self.warp.fuel = 0,
+            Action::Sleep => self.warp.wait(),
             Action::Compare { width } => self.observe_comparison(op, *width, active),
             Action::Call(call) => return self.call(op, call),
             Action::Collective(collective) => return self.run_in_parts(op, collective),
@@ -229,10 +226,15 @@ impl Exec<'_> {
 
     fn explicit_trap(&mut self) -> Stop {
         let site = self.site(lanes::first(self.group.mask), "runs `trap`".into());
-        let mut finding = Finding::new(Kind::Trap, format!("`{}` traps", self.grid.name())).at(site);
-        let is_workspace = |(value, ..): &(LaunchValue, _, _)| matches!(value, LaunchValue::GridWorkspace { .. });
-        if !self.grid.launch.cooperative && self.grid.kernel.constants.per_launch.iter().any(is_workspace) {
-            finding = finding.help("`grid.sync()` traps unless the launch is cooperative; set `cooperative`");
+        let mut finding =
+            Finding::new(Kind::Trap, format!("`{}` traps", self.grid.name())).at(site);
+        let is_workspace =
+            |(value, ..): &(LaunchValue, _, _)| matches!(value, LaunchValue::GridWorkspace { .. });
+        if !self.grid.launch.cooperative
+            && self.grid.kernel.constants.per_launch.iter().any(is_workspace)
+        {
+            finding = finding
+                .help("`grid.sync()` traps unless the launch is cooperative; set `cooperative`");
         }
         self.fail(finding)
     }
@@ -274,15 +276,9 @@ impl Exec<'_> {
             Special::Multiprocessor => [(self.warp.block % MULTIPROCESSORS) as u32; WARP],
             Special::ActiveMask => [active; WARP],
             Special::Clock => {
-                // A loop that watches the clock is not stuck.
-                self.block.cycles.listened = true;
-                self.machine.changes += 1;
-                return self.registers.fill(
-                    Class::Wide,
-                    op.slots[0],
-                    active,
-                    (self.machine.steps + steps) * TICKS,
-                );
+                (self.block.cycles.listened, self.machine.clock.was_read) = (true, true);
+                let now = self.machine.clock.now(self.machine.steps + steps);
+                return self.registers.fill(Class::Wide, op.slots[0], active, now);
             }
         };
         self.registers.set(op.slots[0], active, values);

@@ -36,7 +36,14 @@ impl Extent {
 impl Exec<'_> {
     /// Fills in the footprint of the lowest lane of `mask`, and of any others in the same object.
     #[inline(always)]
-    pub fn locate(&mut self, footprint: &mut Footprint, access: &Access, base: Slot, mask: Mask, direction: Direction) -> Result<(), Stop> {
+    pub fn locate(
+        &mut self,
+        footprint: &mut Footprint,
+        access: &Access,
+        base: Slot,
+        mask: Mask,
+        direction: Direction,
+    ) -> Result<(), Stop> {
         if self.locate_all(footprint, access, base, mask) {
             return Ok(());
         }
@@ -45,26 +52,47 @@ impl Exec<'_> {
 
     /// The usual case: all lanes fit one object. Returns whether they do.
     #[inline(always)]
-    fn locate_all(&self, footprint: &mut Footprint, access: &Access, base: Slot, mask: Mask) -> bool {
+    fn locate_all(
+        &self,
+        footprint: &mut Footprint,
+        access: &Access,
+        base: Slot,
+        mask: Mask,
+    ) -> bool {
         let first = lanes::first(mask);
         match access.base {
             Base::Narrow => {
-                let address = self.registers.lane::<u32>(base, first).wrapping_add(access.offset as u32);
+                let address =
+                    self.registers.lane::<u32>(base, first).wrapping_add(access.offset as u32);
                 let id = self.grid.kernel.shared.object_at(address);
                 let Some(object) = self.block.shared.get(id) else { return false };
                 let (addresses, origin) = (self.registers.get::<u32>(base), object.base as u32);
                 let shift = (access.offset as u32).wrapping_sub(origin);
                 let offsets = lanes::map(|lane| addresses[lane].wrapping_add(shift));
-                footprint.fill(Place::Shared(id as u32), offsets, address.wrapping_sub(origin), mask);
+                footprint.fill(
+                    Place::Shared(id as u32),
+                    offsets,
+                    address.wrapping_sub(origin),
+                    mask,
+                );
                 footprint.fits(origin, object.direct_size)
             }
             Base::Wide => {
-                let address = self.registers.lane::<u64>(base, first).wrapping_add_signed(access.offset);
+                let address =
+                    self.registers.lane::<u64>(base, first).wrapping_add_signed(access.offset);
                 let Some(extent) = self.extent(address, access.space, mask) else { return false };
-                let (addresses, shift) = (self.registers.get::<u64>(base), (access.offset as u64).wrapping_sub(extent.base));
+                let (addresses, shift) = (
+                    self.registers.get::<u64>(base),
+                    (access.offset as u64).wrapping_sub(extent.base),
+                );
                 let offsets = lanes::map(|lane| addresses[lane].wrapping_add(shift));
                 let is_near = !lanes::any(mask, |lane| (offsets[lane] >> 32) as u32);
-                footprint.fill(extent.place, lanes::map(|lane| offsets[lane] as u32), address.wrapping_sub(extent.base) as u32, mask);
+                footprint.fill(
+                    extent.place,
+                    lanes::map(|lane| offsets[lane] as u32),
+                    address.wrapping_sub(extent.base) as u32,
+                    mask,
+                );
                 let fits = is_near && footprint.fits(extent.base as u32, extent.direct_size);
                 spread_over_lanes(footprint, extent.in_frame);
                 fits
@@ -133,7 +161,14 @@ impl Exec<'_> {
     }
 
     #[inline(never)]
-    fn locate_some(&mut self, footprint: &mut Footprint, access: &Access, base: Slot, mask: Mask, direction: Direction) -> Result<(), Stop> {
+    fn locate_some(
+        &mut self,
+        footprint: &mut Footprint,
+        access: &Access,
+        base: Slot,
+        mask: Mask,
+        direction: Direction,
+    ) -> Result<(), Stop> {
         let addresses = lanes::map(|lane| self.address(access, base, lane));
         let (lane, width) = (lanes::first(mask), u64::from(access.width));
         let extent = self.extent(addresses[lane], access.space, 1 << lane);
@@ -160,7 +195,7 @@ impl Exec<'_> {
                 .describe(self, extent);
             self.machine.tolerate(self.grid, finding)?;
             footprint.fill(self.void()?, Lanes::default(), 0, 1 << lane);
- return Ok(());
+            return Ok(());
         };
 
         let mut offsets = lanes::map(|lane| addresses[lane].wrapping_sub(extent.base) as u32);
@@ -175,8 +210,8 @@ impl Exec<'_> {
             }
         }
         footprint.fill(extent.place, offsets, offsets[lane], fitting);
- spread_over_lanes(footprint, extent.in_frame);
- Ok(())
+        spread_over_lanes(footprint, extent.in_frame);
+        Ok(())
     }
 
     /// Somewhere for a waived bad access to go. What it reads there is undefined.
@@ -196,7 +231,8 @@ impl Exec<'_> {
 #[inline(always)]
 fn spread_over_lanes(footprint: &mut Footprint, (window, frame_size): (u32, u32)) {
     if frame_size != 0 {
-        let spread = |offset: u32, lane: usize| offset.wrapping_add(window + lane as u32 * frame_size);
+        let spread =
+            |offset: u32, lane: usize| offset.wrapping_add(window + lane as u32 * frame_size);
         footprint.offsets = lanes::map(|lane| spread(footprint.offsets[lane], lane));
         footprint.start = spread(footprint.start, lanes::first(footprint.mask));
         footprint.dense = false;

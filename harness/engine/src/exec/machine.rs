@@ -8,6 +8,7 @@ use warpcheck_core::{
 };
 use warpcheck_isa::{Row, WARP};
 
+use super::clock::Clock;
 use super::grid::{Binder, thread_indices};
 use super::{Block, Grid, schedule};
 use crate::check::race::{Mailboxes, Race, Timeline};
@@ -22,6 +23,10 @@ use crate::memory::{Checks, Memory};
 
 /// The host memory that one warp's calls may take.
 const MAX_FRAME_BYTES: usize = 256 << 20;
+
+/// One block may take this many steps, or a tenth of the budget if that is more. A loop that runs
+/// away then costs a second rather than the whole budget.
+const BLOCK_STEPS: u64 = 100_000_000;
 
 /// The run is over. The reason is in the log.
 pub struct Stop;
@@ -75,6 +80,9 @@ pub struct Machine {
     pub log: Log,
     pub steps: u64,
     pub budget: u64,
+    /// The steps when a block last ended.
+    pub last_finish: u64,
+    pub clock: Clock,
     /// The running kernel's counters of branches and calls.
     pub edges: Vec<u64>,
     pub spares: Spares,
@@ -112,6 +120,8 @@ impl Machine {
             log: Log::default(),
             steps: 0,
             budget: request.step_budget,
+            last_finish: 0,
+            clock: Clock::default(),
             edges: Vec::new(),
             spares,
             waivers: Vec::new(),
@@ -270,6 +280,14 @@ impl Machine {
                 .map(|(id, buffer)| self.memory.read(BufferId(id), buffer))
                 .collect()
         })
+    }
+
+    /// The budget that has run out, if one has.
+    pub fn spent_budget(&self) -> Option<u64> {
+        let for_block = BLOCK_STEPS.max(self.budget / 10);
+        (self.steps > self.budget)
+            .then_some(self.budget)
+            .or((self.steps - self.last_finish > for_block).then_some(for_block))
     }
 
     pub fn is_waived(&self, finding: &Finding) -> bool {

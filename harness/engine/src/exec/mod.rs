@@ -7,6 +7,7 @@ mod atomic;
 mod barrier;
 mod block;
 mod call;
+mod clock;
 mod collective;
 mod grid;
 mod interpret;

@@ -80,12 +80,14 @@ impl Scheduler<'_> {
             if before == 0 {
                 return Ok(());
             }
-            let stuck = self.run_round()?;
+            let all_stuck = self.run_round()? == before && changes == self.machine.changes;
+            let can_grow = self.started < self.total && before < most;
+            let is_timed = self.machine.clock.pass_time(all_stuck);
             if self.running.len() < before {
                 // Blocks that wait for each other end together, so a narrow window loses nothing.
                 (window, idle_rounds) = (least.max(self.running.len()), 0);
-            } else if stuck == before && changes == self.machine.changes {
-                if self.started == self.total || before >= most {
+            } else if all_stuck && !is_timed {
+                if !can_grow {
                     return Err(self.hang(0, Progress::Stuck));
                 }
                 window = most.min(2 * before);
@@ -128,6 +130,7 @@ impl Scheduler<'_> {
         while let Some(block) = self.running.get_mut(position) {
             match block.take_turn(self.grid, self.machine)? {
                 Turn::Finished => {
+                    self.machine.last_finish = self.machine.steps;
                     if !block.common.order.has_released {
                         self.machine.timeline.seal(block.common.order.serial);
                     }

@@ -4,6 +4,7 @@ use warpcheck_isa::{Lanes, Mask, Row, WARP};
 
 use super::async_copy::PendingCopy;
 use super::barrier::Arrival;
+use super::interpret::QUANTUM;
 use crate::code::Function;
 use crate::lanes::RegisterFile;
 use crate::memory::Storage;
@@ -69,8 +70,8 @@ pub struct Warp {
     pub existing: Mask,
     pub live: Mask,
     pub groups: Vec<Group>,
- /// The barrier that some of its lanes wait at.
- pub arrival: Option<Arrival>,
+    /// The barrier that some of its lanes wait at.
+    pub arrival: Option<Arrival>,
     pub frames: Vec<Frame>,
     free_frames: Vec<usize>,
     calls: u64,
@@ -78,6 +79,8 @@ pub struct Warp {
     pub fuel: u32,
     /// Signatures of recent strong reads. One that comes again is a thread waiting for another.
     pub polls: [u64; 4],
+    /// Whether a group has yielded because it waits, rather than because it has run for long.
+    pub has_waited: bool,
     pub copies: Vec<PendingCopy>,
     /// How many groups of copies each lane has committed.
     pub committed: Lanes<u32>,
@@ -87,7 +90,7 @@ impl Warp {
     pub fn restart(&mut self, index: usize, block: u64, lanes: Mask) {
         (self.index, self.block, self.existing, self.live) = (index, block, lanes, lanes);
         self.groups.clear();
- self.arrival = None;
+        self.arrival = None;
         self.copies.clear();
         self.polls = [0; 4];
         self.frames.iter_mut().for_each(|frame| frame.live = 0);
@@ -96,13 +99,28 @@ impl Warp {
         self.free_frames.extend((0..self.frames.len()).rev());
     }
 
+    /// The running group waits for another thread, so it yields at its next backward branch.
+    pub fn wait(&mut self) {
+        (self.fuel, self.has_waited) = (0, true);
+    }
+
+    /// Gives all groups that have yielded another share.
+    #[inline]
+    pub fn wake(&mut self) {
+        (self.fuel, self.has_waited) = (QUANTUM, false);
+        self.groups
+            .iter_mut()
+            .filter(|group| group.state == State::Yielded)
+            .for_each(|group| group.state = State::Ready);
+    }
+
     pub fn frames_in_use(&self) -> usize {
         self.frames.len() - self.free_frames.len()
     }
 
     /// A frame for `function`. Its registers hold anything, and its locals are unwritten.
     #[inline(always)]
- pub fn push_frame(
+    pub fn push_frame(
         &mut self,
         (index, function): (usize, &Function),
         lanes: Mask,

@@ -37,7 +37,14 @@ impl Footprint {
     /// One to be filled.
     #[inline(always)]
     pub fn blank(width: u32) -> Self {
-        Self { offsets: Lanes::default(), start: 0, mask: 1, width, dense: false, place: Place::Global(0) }
+        Self {
+            offsets: Lanes::default(),
+            start: 0,
+            mask: 1,
+            width,
+            dense: false,
+            place: Place::Global(0),
+        }
     }
 
     /// `start` is the offset of the lowest lane of `mask`.
@@ -46,7 +53,9 @@ impl Footprint {
         let (first, shift) = (lanes::first(mask), self.width.trailing_zeros());
         let origin = start.wrapping_sub((first as u32) << shift);
         self.dense = (mask >> first).wrapping_add(1) & (mask >> first) == 0
-            && !lanes::any(mask, |lane| offsets[lane] ^ origin.wrapping_add((lane as u32) << shift));
+            && !lanes::any(mask, |lane| {
+                offsets[lane] ^ origin.wrapping_add((lane as u32) << shift)
+            });
         (self.offsets, self.start, self.mask, self.place) = (offsets, start, mask, place);
     }
 
@@ -54,24 +63,24 @@ impl Footprint {
     #[inline(always)]
     pub fn fits(&self, base: u32, size: u32) -> bool {
         let Some(limit) = size.checked_sub(self.width) else { return false };
-        let wrong = |offset: u32| u32::from(offset > limit) | offset.wrapping_add(base) & (self.width - 1);
+        let wrong =
+            |offset: u32| u32::from(offset > limit) | offset.wrapping_add(base) & (self.width - 1);
         if self.dense {
-            return wrong(self.start) == 0 && self.mask.count_ones() * self.width <= size - self.start;
+            return wrong(self.start) == 0
+                && self.mask.count_ones() * self.width <= size - self.start;
         }
         !lanes::any(self.mask, |lane| wrong(self.offsets[lane]))
-    }
-
-    /// A copy, made field by field so that it does not stall.
-    #[inline(always)]
-    pub fn copy(&self) -> Self {
-        let Self { offsets, start, mask, width, dense, place } = *self;
-        Self { offsets, start, mask, width, dense, place }
     }
 
     /// The same access by only some of the lanes.
     #[inline(always)]
     pub fn narrowed(&self, mask: Mask) -> Self {
-        Self { mask, start: self.offsets[lanes::first(mask)], dense: self.dense && mask == self.mask, ..*self }
+        Self {
+            mask,
+            start: self.offsets[lanes::first(mask)],
+            dense: self.dense && mask == self.mask,
+            ..*self
+        }
     }
 
     #[inline(always)]
@@ -82,17 +91,18 @@ impl Footprint {
     /// From the first byte touched to the last.
     #[inline(always)]
     pub fn span(&self) -> Range<u32> {
-        let first = self.start;
- if self.dense {
-            return first..first + self.mask.count_ones() * self.width;
-        }
-        let offsets =
-            lanes::map(|lane| if lanes::has(self.mask, lane) { self.offsets[lane] } else { first });
-        let (mut low, mut high) = (first, first);
-        for offset in &offsets {
-            (low, high) = (low.min(*offset), high.max(*offset));
-        }
-        low..high + self.width
+        span_of(
+            if self.dense { None } else { Some(&self.offsets) },
+            self.start,
+            self.mask,
+            self.width,
+        )
+    }
+
+    /// The offsets, with that of the lowest lane in the lanes outside the mask.
+    #[inline(always)]
+    pub fn safe_offsets(&self) -> Lanes<u32> {
+        padded(&self.offsets, self.start, self.mask)
     }
 
     /// Loads an element of `size` bytes into each of `slots`, zero-extended.
@@ -123,19 +133,21 @@ impl Footprint {
         registers: RegisterFile,
         slot: Slot,
     ) {
-        // SAFETY: it is called for lanes of the mask alone, which are in bounds.
-        let element = |lane: usize| {
-            R::from(unsafe { from.add(self.offsets[lane] as usize).cast::<T>().read_unaligned() })
+        // SAFETY: it is called with offsets of lanes of the mask alone, which are in bounds.
+        let element = |offset: u32| {
+            R::from(unsafe { from.add(offset as usize).cast::<T>().read_unaligned() })
         };
-        if self.mask != ALL {
-            lanes::each(self.mask).for_each(|lane| registers.set_lane(slot, lane, element(lane)));
-        } else if self.dense && self.width as usize == size_of::<T>() {
+        if self.mask == ALL && self.dense && self.width as usize == size_of::<T>() {
             // SAFETY: the lanes are in bounds and follow each other.
-            let row =
-                unsafe { from.add(self.start as usize).cast::<Lanes<T>>().read_unaligned() };
+            let row = unsafe { from.add(self.start as usize).cast::<Lanes<T>>().read_unaligned() };
             registers.set(slot, ALL, lanes::map(|lane| R::from(row[lane])));
+        } else if self.mask.count_ones() <= 8 {
+            for lane in lanes::each(self.mask) {
+                registers.set_lane(slot, lane, element(self.offsets[lane]));
+            }
         } else {
-            registers.set(slot, ALL, lanes::map(element));
+            let offsets = self.safe_offsets();
+            registers.set(slot, self.mask, lanes::map(|lane| element(offsets[lane])));
         }
     }
 
@@ -176,9 +188,7 @@ impl Footprint {
         if self.mask == ALL && self.dense && self.width as usize == size_of::<T>() {
             let row = lanes::map(|lane| narrow(values[lane]));
             // SAFETY: the lanes are in bounds and follow each other.
-            return unsafe {
-                to.add(self.start as usize).cast::<Lanes<T>>().write_unaligned(row)
-            };
+            return unsafe { to.add(self.start as usize).cast::<Lanes<T>>().write_unaligned(row) };
         }
         for lane in lanes::each(self.mask) {
             // SAFETY: lanes of the mask are in bounds.
@@ -189,6 +199,22 @@ impl Footprint {
             };
         }
     }
+}
+
+#[inline(always)]
+fn padded(offsets: &Lanes<u32>, start: u32, mask: Mask) -> Lanes<u32> {
+    lanes::map(|lane| std::hint::select_unpredictable(lanes::has(mask, lane), offsets[lane], start))
+}
+
+/// From the first byte to the last of an access that is dense, or else has these `offsets`.
+#[inline(always)]
+pub fn span_of(offsets: Option<&Lanes<u32>>, start: u32, mask: Mask, width: u32) -> Range<u32> {
+    let Some(offsets) = offsets else { return start..start + mask.count_ones() * width };
+    let (mut low, mut high) = (start, start);
+    for offset in &padded(offsets, start, mask) {
+        (low, high) = (low.min(*offset), high.max(*offset));
+    }
+    low..high + width
 }
 
 /// Up to eight bytes as a number.

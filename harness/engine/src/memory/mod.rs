@@ -13,7 +13,7 @@ use warpcheck_ptx::{Module, Space, Symbol, VariableId};
 
 use crate::check::race::Shadow;
 use crate::check::written::Written;
-pub use footprint::{Footprint, Place, read_integer, write_integer};
+pub use footprint::{Footprint, Place, read_integer, span_of, write_integer};
 pub use object::{Data, Object, ObjectKind, Storage};
 use sparse::Pages;
 

@@ -36,8 +36,8 @@ pub enum ObjectKind {
     Freed,
     Shared,
     DynamicShared,
- /// Shared memory that only the toolkit's headers use. Their races are not the user's.
- Reserved,
+    /// Shared memory that only the toolkit's headers use. Their races are not the user's.
+    Reserved,
     /// Stands in for the bytes of a bad access that is waived.
     Void,
 }
@@ -77,7 +77,11 @@ impl Object {
         match self.element_size() {
             Some(size) => format!("`{}[{}]`", self.name, offset.div_euclid(size as i64)),
             None if offset == 0 && self.size == u64::from(width) => format!("`{}`", self.name),
-            None => format!("{width}-byte element {} of `{}`", offset.div_euclid(width.into()), self.name),
+            None => format!(
+                "{width}-byte element {} of `{}`",
+                offset.div_euclid(width.into()),
+                self.name
+            ),
         }
     }
 }

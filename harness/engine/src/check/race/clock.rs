@@ -42,6 +42,11 @@ impl Clock {
         self.0.is_none()
     }
 
+    /// Whether the two share all their nodes. Equal clocks need not.
+    pub fn is(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+
     pub fn get(&self, wanted: u64) -> Time {
         let Some(mut node) = self.0.as_deref() else { return 0 };
         loop {
@@ -62,7 +67,7 @@ impl Clock {
 
     /// Takes the later time for each key.
     pub fn join(&mut self, other: &Self) {
-        if let Some(theirs) = &other.0 {
+        if let Some(theirs) = other.0.as_ref().filter(|_| !self.is(other)) {
             self.0 =
                 Some(self.0.as_ref().map_or_else(|| Arc::clone(theirs), |ours| join(ours, theirs)));
         }

@@ -11,6 +11,7 @@
 //! 4. A read-modify-write orders the earlier atomics on its location before what follows it.
 //! 5. Plain stores of one value do not race, and nor does the first guess of a swap loop.
 //! 6. An asynchronous copy writes from its issue until its wait.
+//! 7. Nothing orders a load through the read-only cache after a write of the same launch.
 //!
 //! Blind spots: a race that this run's order of atomics happens to order, as when a lock is taken
 //! in the lucky order; other inputs run on other schedules. A race between a block-scope
@@ -19,6 +20,7 @@
 
 mod clock;
 mod order;
+mod queue;
 mod report;
 mod sets;
 mod shadow;
@@ -36,9 +38,9 @@ use crate::memory::Place;
 #[inline(always)]
 pub fn scope_of(ordering: Ordering, place: Place) -> Option<Scope> {
     match (ordering, place) {
-        (Ordering::Plain, _) | (_, Place::Local(_)) | (Ordering::Volatile, Place::Shared(_)) => {
-            None
-        }
+        (Ordering::Plain | Ordering::Cached, _)
+        | (_, Place::Local(_))
+        | (Ordering::Volatile, Place::Shared(_)) => None,
         // Only one block can reach shared memory, so every scope covers all that matter.
         (Ordering::Volatile, _) | (_, Place::Shared(_)) => Some(Scope::Device),
         (Ordering::Strong { scope, .. }, Place::Global(_)) => Some(scope),

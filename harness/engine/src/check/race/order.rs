@@ -20,8 +20,10 @@ struct Scoped {
 
 impl Scoped {
     fn join(&mut self, other: &Self) {
+        // They are usually the same clock, and one join then does for both.
+        let is_one = self.near.is(&self.far) && other.near.is(&other.far);
         self.near.join(&other.near);
-        self.far.join(&other.far);
+        if is_one { self.far = self.near.clone() } else { self.far.join(&other.far) }
     }
 }
 
@@ -173,40 +175,50 @@ impl BlockOrder {
         (0..WARP).for_each(|lane| *self.thread_mut(warp, lane) = pooled.clone());
     }
 
-    /// Everything that is ordered before a thread's next access.
-    fn past(&self, warp: usize, lane: usize, now: Time) -> Clock {
-        let (id, own) = (WarpId::new(self.serial, warp), &self.warps[warp]);
-        let mut past = Clock::default();
-        for (key, time) in id.keys(lane).into_iter().zip([self.barrier, own.synced, now]) {
-            past.raise(key, time);
+    /// What is ordered before the next access of every lane of a warp.
+    fn past_of_warp(&self, warp: usize) -> Clock {
+        let [block, own, _] = WarpId::new(self.serial, warp).keys(0);
+        let mut past = self.common.known.clone();
+        past.raise(block, self.barrier);
+        if self.warps[warp].synced > self.barrier {
+            past.raise(own, self.warps[warp].synced);
         }
+        past
+    }
+
+    /// Adds what is ordered before one thread's next access to `past`.
+    fn past_of_thread(&self, mut past: Clock, warp: usize, lane: usize, now: Time) -> Clock {
+        let (id, own) = (WarpId::new(self.serial, warp), &self.warps[warp]);
         if let Some(pairs) = &own.pairs {
             let recent =
                 (0..WARP).filter(|&other| pairs[lane][other] > own.synced.max(self.barrier));
             recent.for_each(|other| past.raise(id.keys(other)[2], pairs[lane][other]));
         }
-        [Some(&self.common), self.thread(warp, lane)]
-            .into_iter()
-            .flatten()
-            .for_each(|from| past.join(&from.known));
+        self.thread(warp, lane).into_iter().for_each(|thread| past.join(&thread.known));
+        past.raise(id.keys(lane)[2], now);
         past
     }
 
-    pub fn fence(&mut self, warp: usize, lane: usize, scope: Scope, now: Time) {
-        let common = self.common.seen.clone();
-        let thread = self.thread_mut(warp, lane);
-        for seen in [&common, &thread.seen] {
-            thread.known.join(&seen.near);
+    pub fn fence(&mut self, warp: usize, lanes: Mask, scope: Scope, now: Time) {
+        let acquire = |known: &mut Clock, seen: &Scoped| {
+            known.join(&seen.near);
             if scope == Scope::Device {
-                thread.known.join(&seen.far);
+                known.join(&seen.far);
             }
+        };
+        let mut past_of_warp = self.past_of_warp(warp);
+        acquire(&mut past_of_warp, &self.common.seen);
+        for lane in lanes::each(lanes) {
+            let thread = self.thread_mut(warp, lane);
+            acquire(&mut thread.known, &thread.seen);
+            let past = self.past_of_thread(past_of_warp.clone(), warp, lane, now);
+            let thread = self.thread_mut(warp, lane);
+            if scope == Scope::Device {
+                // All that it has seen is now known.
+                (thread.seen, thread.fenced.far) = (Scoped::default(), past.clone());
+            }
+            (thread.known, thread.fenced.near) = (past.clone(), past);
         }
-        let past = self.past(warp, lane, now);
-        let fenced = &mut self.thread_mut(warp, lane).fenced;
-        if scope == Scope::Device {
-            fenced.far.join(&past);
-        }
-        fenced.near.join(&past);
     }
 
     /// A strong read sees `message`. With `acquire` it needs no fence after it.
@@ -237,7 +249,7 @@ impl BlockOrder {
         let mut released = self.common.fenced.clone();
         self.thread(warp, lane).into_iter().for_each(|thread| released.join(&thread.fenced));
         if let Some(now) = release_at {
-            let past = self.past(warp, lane, now);
+            let past = self.past_of_thread(self.past_of_warp(warp), warp, lane, now);
             released.join(&Scoped { near: past.clone(), far: past });
         }
         let (serial, is_far) = (self.serial, scope == Scope::Device && !released.far.is_empty());

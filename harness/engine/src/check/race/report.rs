@@ -52,10 +52,14 @@ impl Race {
             && (&later.file, later.line) == (&earlier.file, earlier.line)
             && !self.conflict.later_use.is_strong()
         {
-            finding.help = Some("if threads update the same element, make the update atomic".into());
+            finding.help =
+                Some("if threads update the same element, make the update atomic".into());
         }
         if self.repeats > 0 {
-            finding.notes.push(format!("it races {}, at these or other lines", crate::check::count(self.repeats, "more time")));
+            finding.notes.push(format!(
+                "it races {}, at these or other lines",
+                crate::check::count(self.repeats, "more time")
+            ));
         }
     }
 }
@@ -65,7 +69,11 @@ impl Exec<'_> {
     #[cold]
     pub fn report_race(&mut self, footprint: &Footprint, conflict: Conflict) {
         let (place, launch) = (footprint.place, self.grid.index);
-        let Some(Object { name, .. }) = self.object(place).filter(|object| object.kind != ObjectKind::Reserved) else { return };
+        let Some(Object { name, .. }) =
+            self.object(place).filter(|object| object.kind != ObjectKind::Reserved)
+        else {
+            return;
+        };
         let log = &self.machine.log;
         match log
             .races
@@ -94,6 +102,7 @@ impl Exec<'_> {
         let object = self.object(place).expect("frames have no shadow");
         let spelled = object.spell(conflict.offset.into(), width);
         let accesses = match (noun(earlier_use), noun(later_use)) {
+            (earlier, _) if conflict.is_cached => format!("a {earlier} and then a cached read"),
             (earlier, later) if earlier == later => format!("two unordered {later}s"),
             (earlier, later) => format!("an unordered {earlier} and {later}"),
         };
@@ -112,10 +121,15 @@ impl Exec<'_> {
 
     fn explain_race(
         &self,
-        Conflict { earlier, earlier_use, later_use, .. }: Conflict,
+        Conflict { earlier, earlier_use, later_use, is_cached, .. }: Conflict,
     ) -> (&'static str, Option<&'static str>) {
         let owner = self.machine.timeline.owner(slice_and_lane(earlier).0);
-        if earlier_use == Use::InFlight {
+        if is_cached {
+            (
+                "the read-only cache does not see writes of the same launch, even after a barrier",
+                Some("drop `__ldg`, or the `__restrict__` of a pointer that aliases another"),
+            )
+        } else if earlier_use == Use::InFlight {
             (
                 "the copy has not been waited for",
                 Some("wait for the copy's group, then synchronize the threads that use it"),
@@ -128,7 +142,10 @@ impl Exec<'_> {
         } else if owner.block() != self.block.order.serial {
             let help = "if a flag hands this over, the writer needs `__threadfence()` before it signals and the reader one after it sees the signal, all at device scope";
             let may_be_handed_over = self.grid.kernel.order_dependent && !earlier_use.is_strong();
-            ("they are in different blocks, and no release and acquire order them", may_be_handed_over.then_some(help))
+            (
+                "they are in different blocks, and no release and acquire order them",
+                may_be_handed_over.then_some(help),
+            )
         } else if self.machine.timeline.slice_is_open(slice_and_lane(earlier).0)
             && earlier_use == later_use
         {
@@ -136,13 +153,12 @@ impl Exec<'_> {
         } else if owner.index() == self.warp.index {
             (
                 "no barrier separates them; sharing a warp orders nothing",
-                Some("put `__syncthreads()` between them; `__syncwarp()` is enough only if no other warp takes part"),
+                Some(
+                    "put `__syncthreads()` between them; `__syncwarp()` is enough only if no other warp takes part",
+                ),
             )
         } else {
-            (
-                "no barrier separates them",
-                Some("put `__syncthreads()` between them"),
-            )
+            ("no barrier separates them", Some("put `__syncthreads()` between them"))
         }
     }
 

@@ -10,14 +10,11 @@ use warpcheck_isa::{Mask, WARP};
 
 use super::clock::Time;
 use super::order::BlockOrder;
+use super::queue::ReadQueue;
 use super::sets::{Lists, Settled};
 use super::timeline::{Stamp, Timeline, stamp};
 use crate::lanes::{self, ALL};
 use crate::memory::Footprint;
-
-/// How many reads may wait. A write records them all, unless they are this few and elsewhere.
-const MAX_QUEUED: usize = 1024;
-const FEW_QUEUED: usize = 16;
 
 /// A kind of access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +87,8 @@ pub struct Conflict {
     pub earlier: Stamp,
     pub earlier_use: Use,
     pub later_use: Use,
+    /// Whether the fault is that the later one goes through the read-only cache.
+    pub is_cached: bool,
 }
 
 pub struct Shadow {
@@ -104,7 +103,7 @@ pub struct Shadow {
     live: u32,
     settled: Settled,
     lists: Lists,
-    queue: Vec<(Settled, Footprint)>,
+    queue: ReadQueue,
     copies_in_flight: usize,
 }
 
@@ -119,7 +118,7 @@ impl Shadow {
             live: 0,
             settled: Settled { floor: 0, block: (0, 0), warp: 0, synced: 0, slice: 0 },
             lists: Lists::default(),
-            queue: Vec::new(),
+            queue: ReadQueue::default(),
             copies_in_flight: 0,
         }
     }
@@ -236,10 +235,10 @@ impl Shadow {
             || rivals == Use::Write.bit()
                 && self.row(footprint).is_some_and(|row| self.row_is_settled(Use::Write, row));
         let conflict = if is_settled { None } else { self.check_read(footprint, view) };
-        if self.queue.len() == MAX_QUEUED {
+        if self.queue.is_full() {
             self.record_queue(view.timeline);
         }
-        self.queue.push((self.settled, footprint.copy()));
+        self.queue.push(&self.settled, footprint);
         conflict
     }
 
@@ -258,29 +257,47 @@ impl Shadow {
 
     fn record_queue(&mut self, timeline: &Timeline) {
         self.open(Use::Read);
-        let mut queue = std::mem::take(&mut self.queue);
-        for (settled, footprint) in &queue {
-            for lane in lanes::each(footprint.mask) {
-                let cells = self.lane_cells(footprint, lane);
+        for read in self.queue.reads() {
+            for lane in lanes::each(read.mask) {
+                let offset = self.queue.offset(read, lane);
+                let cells = self.cells(offset..offset + read.width);
                 for word in &mut self.planes[Use::Read as usize][cells] {
-                    self.lists.insert(word, settled, lane, Some(timeline));
+                    self.lists.insert(word, &read.settled, lane, Some(timeline));
                 }
             }
         }
-        queue.clear();
-        self.queue = queue;
+        self.queue.clear();
+    }
+
+    /// For a load through the read-only cache, a write of this launch to the same bytes, ordered or
+    /// not: that cache may keep what was there before (PTX ISA 9.7.9.9).
+    pub fn stale_in_cache(&self, footprint: &Footprint) -> Option<Conflict> {
+        lanes::each(self.live).map(|plane| USES[plane]).filter(|kind| kind.writes()).find_map(
+            |earlier_use| {
+                lanes::each(footprint.mask).find_map(|lane| {
+                    let words =
+                        &self.planes[earlier_use as usize][self.lane_cells(footprint, lane)];
+                    let (slice, lanes) = words
+                        .iter()
+                        .find_map(|&word| self.lists.accesses(word, self.settled.floor).next())?;
+                    let earlier = stamp(slice, lanes::first(lanes));
+                    Some(Conflict {
+                        lane,
+                        offset: footprint.offsets[lane],
+                        earlier,
+                        earlier_use,
+                        later_use: Use::Read,
+                        is_cached: true,
+                    })
+                })
+            },
+        )
     }
 
     /// Must come before a write, so that it meets the reads in the queue.
     #[inline(always)]
     pub fn expose_reads(&mut self, footprint: &Footprint, view: &Viewpoint) {
-        if self.queue.is_empty() {
-            return;
-        }
-        let span = footprint.span();
-        let overlaps = |read: Range<u32>| read.start < span.end && span.start < read.end;
-        if self.queue.len() > FEW_QUEUED || self.queue.iter().any(|(_, read)| overlaps(read.span()))
-        {
+        if self.queue.may_overlap(footprint) {
             self.record_queue(view.timeline);
         }
     }
@@ -289,16 +306,7 @@ impl Shadow {
     /// which must go through [`Self::access`].
     #[inline(always)]
     pub fn write(&mut self, footprint: &Footprint, view: &Viewpoint) -> Mask {
-        // A thread's write stands in for its read of the same bytes, if no other lane has them too.
-        let shape = |of: &Footprint| (of.dense, of.mask, of.width, of.start);
-        let is_replaced = |(settled, read): &(Settled, Footprint)| {
-            footprint.dense && settled.slice == view.slice && shape(read) == shape(footprint)
-        };
-        if let Some(back) = self.queue.iter().rev().take(4).position(is_replaced) {
-            let position = self.queue.len() - 1 - back;
- // Those after it are of this slice too, so their order does not matter.
- if back == 0 { self.queue.truncate(position) } else { _ = self.queue.swap_remove(position) }
-        }
+        self.queue.replace_by(footprint, &self.settled);
         self.expose_reads(footprint, view);
         if self.live & !(Use::Read.bit() | Use::Write.bit()) != 0 {
             return footprint.mask;
@@ -319,8 +327,25 @@ impl Shadow {
         }
     }
 
+    #[inline(always)]
     fn write_lanes(&mut self, footprint: &Footprint) -> Mask {
         self.open(Use::Write);
+        if self.live == Use::Write.bit() && footprint.width >> self.shift == 1 {
+            let (settled, skew, shift, writes) =
+                (self.settled, self.skew, self.shift, &mut self.planes[Use::Write as usize][..]);
+            return lanes::filter(footprint.mask, |lane| {
+                let word = &mut writes[((footprint.offsets[lane] + skew) >> shift) as usize];
+                let is_contested = *word >= settled.floor && !settled.covers(*word, lane);
+                if !is_contested {
+                    *word = stamp(settled.slice, lane);
+                }
+                is_contested
+            });
+        }
+        self.write_cells(footprint)
+    }
+
+    fn write_cells(&mut self, footprint: &Footprint) -> Mask {
         lanes::filter(footprint.mask, |lane| {
             let cells = self.lane_cells(footprint, lane);
             let is_settled = [Use::Write, Use::Read]
@@ -406,7 +431,14 @@ impl Shadow {
                     && !later_use.writes()
                     && self.follows_an_echo(cell, lane, view);
                 let offset = ((cell as u32) << self.shift) - self.skew;
-                (!excused).then_some(Conflict { lane, offset, earlier, earlier_use, later_use })
+                (!excused).then_some(Conflict {
+                    lane,
+                    offset,
+                    earlier,
+                    earlier_use,
+                    later_use,
+                    is_cached: false,
+                })
             },
         )
     }

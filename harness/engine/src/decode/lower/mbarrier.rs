@@ -103,7 +103,10 @@ impl Lowerer<'_, '_> {
     fn arrive(&mut self, access: Access, state: Slot, inputs: [Slot; 3]) -> Option<()> {
         let combine: Combine = arrive;
         self.emit(
-            Action::Atomic(access, Atomic { in_global: combine, in_shared: combine }),
+            Action::Atomic(
+                access,
+                Atomic { in_global: combine, in_shared: combine, is_read: true, is_swap: false },
+            ),
             &[state],
             &inputs,
         )

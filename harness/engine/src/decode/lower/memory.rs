@@ -92,11 +92,14 @@ impl<'m> Lowerer<'_, 'm> {
         modifiers.finish().map(|()| (space, ty, ordering))
     }
 
-    pub(super) fn load(&mut self, modifiers: Modifiers, operands: &[Operand]) -> Option<()> {
+    pub(super) fn load(&mut self, mut modifiers: Modifiers, operands: &[Operand]) -> Option<()> {
         let [values, address, ..] = operands else { return None };
+        let is_cached = modifiers.take("nc");
         let (space, ty, mut ordering) = self.transfer(modifiers, values)?;
         if ordering == Ordering::Plain && self.swap_seeds.contains(&self.index) {
             ordering = Ordering::relaxed(Scope::Device);
+        } else if is_cached {
+            ordering = Ordering::Cached;
         }
         let outputs = leaves(values)
             .iter()
@@ -168,12 +171,13 @@ impl<'m> Lowerer<'_, 'm> {
         let operation = modifiers.take_with(Some)?;
         modifiers.finish()?;
         let combine = |space| warpcheck_isa::combine(operation, ty, space);
-        let atomic =
-            Atomic { in_global: combine(Space::Global)?, in_shared: combine(Space::Shared)? };
 
         let results = result.map(leaves).unwrap_or_default();
         let is_used = |result: &Operand| matches!(result, Operand::Register(id) if self.mentions[id.index()] > 1);
-        self.note_atomic(operation, ty, results.iter().any(is_used));
+        let is_read = results.iter().any(is_used);
+        self.note_atomic(operation, ty, is_read);
+        let (in_global, in_shared) = (combine(Space::Global)?, combine(Space::Shared)?);
+        let atomic = Atomic { in_global, in_shared, is_read, is_swap: operation == "cas" };
         let (whole, base) = self.access(address, space, ty, count)?;
         (leaves(values).len() == count).then_some(())?;
         for (element, value) in leaves(values).iter().enumerate() {

@@ -55,7 +55,7 @@ impl<'m> Modifiers<'m> {
     }
 
     pub fn drop_cache_hints(&mut self) {
-        const HINTS: [&str; 8] = ["nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt"];
+        const HINTS: [&str; 7] = ["ca", "cg", "cs", "lu", "cv", "wb", "wt"];
         self.0.retain(|name| {
             !(HINTS.contains(name) || name.starts_with("L1::") || name.starts_with("L2::"))
         });

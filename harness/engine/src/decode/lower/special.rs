@@ -45,7 +45,7 @@ pub fn source(name: &str) -> Option<Source> {
         "%clock_hi" | "%globaltimer_hi" => Source::ClockHigh,
         "%dynamic_smem_size" => Source::PerLaunch(LaunchValue::DynamicShared),
         "%reserved_smem_offset_1" => Source::PerLaunch(LaunchValue::ReservedShared),
- "%total_smem_size" => Source::PerLaunch(LaunchValue::TotalShared),
+        "%total_smem_size" => Source::PerLaunch(LaunchValue::TotalShared),
         // Cooperative groups find the driver's workspace here.
         "%envreg1" => Source::PerLaunch(LaunchValue::GridWorkspace { shift: 32 }),
         "%envreg2" => Source::PerLaunch(LaunchValue::GridWorkspace { shift: 0 }),
