@@ -149,7 +149,7 @@ pub fn describe(grid: &Grid, block: &Block, progress: Progress, unstarted: u64) 
     ));
     match progress {
         Progress::Stuck if unstarted > 0 => finding
-            .note(format!("it may wait for one of {unstarted} later blocks, which cannot start until a running one ends"))
+            .note(format!("it may wait for a later block, and {unstarted} cannot start until a running one ends"))
             .help("blocks may wait for later ones only in a cooperative launch, which must fit the GPU at once"),
         Progress::Stuck => finding.note("no other block can change the memory that it reads"),
         _ => finding,

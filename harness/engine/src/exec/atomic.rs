@@ -86,7 +86,7 @@ impl Exec<'_> {
         self.check_strong(
             footprint,
             access,
-            if is_narrow { Use::BlockWrite } else { Use::DeviceWrite },
+            (if is_narrow { Use::BlockWrite } else { Use::DeviceWrite }, atomic.is_read),
             order(),
             failed,
         )
@@ -101,7 +101,13 @@ impl Exec<'_> {
     ) -> Result<(), Stop> {
         let kind = if scope == Scope::Block { Use::BlockRead } else { Use::DeviceRead };
         self.block.cycles.listened |= matches!(footprint.place, Place::Global(_));
-        self.check_strong(footprint, access, kind, lanes::each(footprint.mask), footprint.mask)
+        self.check_strong(
+            footprint,
+            access,
+            (kind, false),
+            lanes::each(footprint.mask),
+            footprint.mask,
+        )
     }
 
     /// Tells the race checker of a strong read or an update. The `silent` lanes release nothing.
@@ -110,7 +116,7 @@ impl Exec<'_> {
         &mut self,
         footprint: &Footprint,
         access: &Access,
-        kind: Use,
+        (kind, learns): (Use, bool),
         lanes: impl Iterator<Item = usize>,
         silent: Mask,
     ) -> Result<(), Stop> {
@@ -137,9 +143,9 @@ impl Exec<'_> {
             }
             let (storage, view) = self.storage_and_viewpoint(footprint.place, slice);
             let shadow = storage.shadow.as_mut();
-            if let Some(conflict) = shadow.and_then(|shadow| {
-                shadow.access(footprint, lane, (kind, is_update), &view, |_| false)
-            }) {
+            if let Some(conflict) = shadow
+                .and_then(|shadow| shadow.access(footprint, lane, (kind, learns), &view, |_| false))
+            {
                 self.report_race(footprint, conflict);
             }
             if has_fences && !lanes::has(silent, lane) {

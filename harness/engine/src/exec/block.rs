@@ -114,7 +114,10 @@ impl Block {
 
     /// Runs warps until each has exited, waits, or has had its share.
     pub fn take_turn(&mut self, grid: &Grid, machine: &mut Machine) -> Result<Turn, Stop> {
-        self.warps.iter_mut().for_each(Warp::wake);
+        // Fuel lasts across preempted turns, or a loop that is always preempted would never yield.
+        if self.common.has_looped {
+            self.warps.iter_mut().for_each(Warp::wake);
+        }
         let (mut yielded, mut preempted) = (0, 0);
         let (mut next, mut encores, mut is_encore) = (0, 0, false);
         while self.ready != 0 {

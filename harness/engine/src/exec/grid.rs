@@ -12,6 +12,8 @@ use crate::memory::{Data, Memory, ObjectKind, read_integer};
 
 /// A report shows no more callers than this.
 const MAX_CHAIN: usize = 32;
+/// How many instructions on a line is looked for.
+const NEARBY: usize = 16;
 
 pub struct Grid<'a> {
     pub program: &'a Program,
@@ -45,20 +47,32 @@ impl Grid<'_> {
             let code = &self.kernel.functions[function];
             let function = &self.program.module.functions[code.id.index()];
             let instructions = function.body.as_ref().map_or(&[][..], |body| &body.instructions);
-            Some((function, instructions.get(code.ops[pc as usize].instruction as usize)?))
+            (
+                function,
+                instructions.get(code.ops[pc as usize].instruction as usize..).unwrap_or_default(),
+            )
         };
         let thread = Thread {
             block: self.launch.grid.coordinates(warp.block),
             thread: self.launch.block.coordinates((warp.index * WARP + lane) as u64),
         };
+        // An instruction that the compiler has moved has no line. The next with one is near.
+        let chain = |(function, code): (_, &[_])| {
+            let own = code
+                .iter()
+                .take(NEARBY)
+                .map(|at| self.program.source_chain(function, at))
+                .find(|chain| !chain.is_empty());
+            own.unwrap_or_default()
+        };
         Site {
             label,
-            chain: calls
-                .iter()
-                .filter_map(source)
-                .flat_map(|(function, at)| self.program.source_chain(function, at))
-                .collect(),
-            ptx: source(&calls[0]).map(|(_, at)| self.program.ptx_line(at)).unwrap_or_default(),
+            chain: calls.iter().map(source).flat_map(chain).collect(),
+            ptx: source(&calls[0])
+                .1
+                .first()
+                .map(|at| self.program.ptx_line(at))
+                .unwrap_or_default(),
             thread: Some(thread),
         }
     }

@@ -1,7 +1,8 @@
 //! Runs the blocks of a launch.
 //!
 //! Blocks start in order, as on a GPU, and one runs at a time unless the order can matter. More
-//! are started when those that run get nowhere, since they may wait for a later one.
+//! are started when those that run get nowhere, since they may wait for a later one. A GPU starts
+//! all of a small grid at once, so some schedules run such a grid backwards.
 
 use warpcheck_core::{Finding, Kind};
 use warpcheck_isa::WARP;
@@ -31,8 +32,8 @@ struct Scheduler<'a> {
     running: Vec<Box<Block>>,
     /// Blocks that have ended, and have this launch's shared memory.
     idle: Vec<Box<Block>>,
-    /// The positions in the grid of the blocks to run, if not all.
-    sample: Option<Vec<u64>>,
+    /// The positions in the grid of the blocks to run, if not all in order.
+    order: Option<Vec<u64>>,
     started: u64,
     total: u64,
 }
@@ -47,9 +48,14 @@ pub fn run_grid(grid: &Grid, machine: &mut Machine) -> Result<(), Stop> {
         );
         return Err(machine.fail(grid, Finding::new(Kind::InvalidLaunch, message)));
     }
-    let sample = (machine.memory.checks == Checks::Addresses)
-        .then(|| sample::blocks(grid.launch.grid, &machine.memory));
-    let total = sample.as_ref().map_or(blocks, |sample| sample.len() as u64);
+    let order = match machine.memory.checks {
+        Checks::Addresses => Some(sample::blocks(grid.launch.grid, &machine.memory)),
+        _ if machine.varies_order && blocks <= MULTIPROCESSORS && machine.rng.u8(..4) == 0 => {
+            Some((0..blocks).rev().collect())
+        }
+        Checks::All => None,
+    };
+    let total = order.as_ref().map_or(blocks, |order| order.len() as u64);
     if total > WarpId::MAX_BLOCKS {
         return Err(machine.exceed("a launch has more than 2^27 blocks"));
     }
@@ -58,7 +64,7 @@ pub fn run_grid(grid: &Grid, machine: &mut Machine) -> Result<(), Stop> {
         machine,
         running: Vec::new(),
         idle: Vec::new(),
-        sample,
+        order,
         started: 0,
         total,
     };
@@ -109,9 +115,11 @@ impl Scheduler<'_> {
             block.furnish(self.grid, self.machine.memory.checks);
             block
         });
-        let index =
-            self.sample.as_ref().map_or(self.started, |sample| sample[self.started as usize]);
-        if self.sample.is_some() && self.running.is_empty() && self.grid.index == 0 {
+        let index = self.order.as_ref().map_or(self.started, |order| order[self.started as usize]);
+        if self.machine.memory.checks == Checks::Addresses
+            && self.running.is_empty()
+            && self.grid.index == 0
+        {
             self.machine.memory.drop_pages();
         }
         block.start(self.grid, self.machine, self.started as u32, index);

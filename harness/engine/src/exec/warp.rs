@@ -92,7 +92,7 @@ impl Warp {
         self.groups.clear();
         self.arrival = None;
         self.copies.clear();
-        self.polls = [0; 4];
+        (self.polls, self.fuel, self.has_waited) = ([0; 4], QUANTUM, false);
         self.frames.iter_mut().for_each(|frame| frame.live = 0);
         // Frames are numbered as in a new warp, so that addresses do not depend on earlier runs.
         self.free_frames.clear();

@@ -82,6 +82,31 @@ fn a_long_loop_is_a_spent_budget_and_no_hang() {
 }
 
 #[test]
+fn a_loop_that_is_always_preempted_still_spends_its_budget() {
+    let body = "LOOP: atom.add.f32 %r1, [%b0], 0f3f800000; bra LOOP;";
+    let plan = plan(1, 64, vec![words("sum", 1, Role::InOut)]);
+    for schedule in 0..3 {
+        let outcome = run_with(
+            body,
+            &plan,
+            &Request { step_budget: 100_000, schedule, ..Request::default() },
+        );
+        assert!(outcome.buffers.is_none() && outcome.steps < 200_000, "{outcome:?}");
+    }
+}
+
+#[test]
+fn an_atomic_whose_result_is_dropped_orders_nothing() {
+    let body = |update: &str| format!("{update} setp.eq.u32 %p1, %r1, 3; @%p1 ld.u32 %r2, [%b0];");
+    let plan = plan(4, 1, vec![words("count", 1, Role::InOut)]);
+    assert_eq!(result(&run(&body("atom.add.u32 %r1, [%b0], 1;"), &plan), 0), [4]);
+    assert_eq!(
+        kinds(&run(&body("red.add.u32 [%b0], 1; mov.u32 %r1, %c;"), &plan)),
+        [Kind::DataRace]
+    );
+}
+
+#[test]
 fn a_loop_that_watches_the_clock_ends() {
     let body = "mov.u64 %rd1, %clock64;
         LOOP: mov.u64 %rd2, %clock64; sub.u64 %rd2, %rd2, %rd1; setp.lt.u64 %p1, %rd2, 1000000; @%p1 bra LOOP;

@@ -69,17 +69,20 @@ impl Clock {
     pub fn join(&mut self, other: &Self) {
         if let Some(theirs) = other.0.as_ref().filter(|_| !self.is(other)) {
             self.0 =
-                Some(self.0.as_ref().map_or_else(|| Arc::clone(theirs), |ours| join(ours, theirs)));
+                Some(self.0.as_ref().map_or_else(|| Arc::clone(theirs), |ours| join(theirs, ours)));
         }
     }
 }
 
-/// Returns one of its arguments where it can, so that later joins find them identical.
+/// Returns one of its arguments where it can, and `a` if they are equal, so that later joins find
+/// them identical.
 fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
     if Arc::ptr_eq(a, b) {
         return Arc::clone(a);
     }
-    let (a, b) = if a.prefix_and_bit().1 >= b.prefix_and_bit().1 { (a, b) } else { (b, a) };
+    let is_swapped = a.prefix_and_bit().1 < b.prefix_and_bit().1;
+    let (a, b) = if is_swapped { (b, a) } else { (a, b) };
+    let join_b = |child| if is_swapped { join(b, child) } else { join(child, b) };
     let ((a_prefix, _), (b_prefix, b_bit)) = (a.prefix_and_bit(), b.prefix_and_bit());
     match (&**a, &**b) {
         (Node::Leaf { time, .. }, Node::Leaf { time: other, .. }) if a_prefix == b_prefix => {
@@ -90,8 +93,8 @@ fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
                 Node::Branch { children: theirs, .. } if b_bit == bit => {
                     [0, 1].map(|side| join(&children[side], &theirs[side]))
                 }
-                _ if b_prefix & bit == 0 => [join(&children[0], b), Arc::clone(&children[1])],
-                _ => [Arc::clone(&children[0]), join(&children[1], b)],
+                _ if b_prefix & bit == 0 => [join_b(&children[0]), Arc::clone(&children[1])],
+                _ => [Arc::clone(&children[0]), join_b(&children[1])],
             };
             let same = |node: &&Arc<Node>| matches!(&***node, Node::Branch { children, .. } if (0..2).all(|side| Arc::ptr_eq(&children[side], &joined[side])));
             [a, b]

@@ -8,7 +8,7 @@
 //!    scope covers the other thread. Volatile accesses to shared memory are plain.
 //! 3. A release is a fence and then a strong write, and lasts through later read-modify-writes. An
 //!    acquire is a strong read and then a fence. A barrier may stand between the two halves.
-//! 4. A read-modify-write orders the earlier atomics on its location before what follows it.
+//! 4. An atomic whose result is used orders the earlier atomics on its location before what follows.
 //! 5. Plain stores of one value do not race, and nor does the first guess of a swap loop.
 //! 6. An asynchronous copy writes from its issue until its wait.
 //! 7. Nothing orders a load through the read-only cache after a write of the same launch.
@@ -16,6 +16,8 @@
 //! Blind spots: a race that this run's order of atomics happens to order, as when a lock is taken
 //! in the lucky order; other inputs run on other schedules. A race between a block-scope
 //! atomic and another block's atomic, if a device-scope one of its own block came between them.
+//! A race
+//! with an atomic that 32 warps' atomics on its location have followed, all of them ordered.
 //! And races with `wgmma`, which counts as done when it is issued.
 
 mod clock;

@@ -16,6 +16,9 @@ use super::timeline::{Stamp, Timeline, stamp};
 use crate::lanes::{self, ALL};
 use crate::memory::Footprint;
 
+/// A counter that every block adds to and every thread then reads would otherwise cost their product.
+const RECENT_ATOMICS: usize = 32;
+
 /// A kind of access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
@@ -369,14 +372,14 @@ impl Shadow {
         lanes::each(self.live & kinds).for_each(|plane| self.planes[plane][cell] = 0);
     }
 
-    /// Any access of one lane but a plain read. `is_update` marks a read-modify-write, and
+    /// Any access of one lane but a plain read. `learns` marks an update whose result is used, and
     /// `is_silent` tells whether a plain write leaves some bytes as they are.
     #[inline]
     pub fn access(
         &mut self,
         footprint: &Footprint,
         lane: usize,
-        (kind, is_update): (Use, bool),
+        (kind, learns): (Use, bool),
         view: &Viewpoint,
         is_silent: impl Fn(Range<usize>) -> bool,
     ) -> Option<Conflict> {
@@ -393,7 +396,7 @@ impl Shadow {
             self.open(kind);
             match kind {
                 Use::Write => self.record_write(cell, lane),
-                _ if is_update => {
+                _ if learns => {
                     // An update comes after the atomics before it, and stands in for those that
                     // race with no more than it does.
                     let narrow = if kind == Use::BlockWrite {
@@ -460,7 +463,8 @@ impl Shadow {
         if self.settled.covers(word, lane) {
             return None;
         }
-        self.lists.accesses(word, self.settled.floor).find_map(|(slice, lanes)| {
+        let depth = if earlier.is_strong() { RECENT_ATOMICS } else { usize::MAX };
+        self.lists.accesses(word, self.settled.floor).take(depth).find_map(|(slice, lanes)| {
             let owner = view.timeline.owner(slice);
             let in_scope =
                 later.is_strong() && earlier.is_strong() && owner.block() == view.order.serial;
