@@ -157,6 +157,11 @@ impl Tape {
         Self { rest: Some((Scale::Least, Rng::with_seed(seed).u64(..))), ..Self::default() }
     }
 
+    /// Whether its open choices are of sizes within a few warps of the least.
+    pub fn is_small(&self) -> bool {
+        matches!(self.rest, None | Some((Scale::Least | Scale::Tiny | Scale::Small, _)))
+    }
+
     /// Makes the choices that are still open favour `constants`. Its bytes will not hold them.
     #[must_use]
     pub fn favouring(self, constants: &Constants) -> Self {

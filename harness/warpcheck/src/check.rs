@@ -212,7 +212,7 @@ impl Check {
         self
     }
 
-    /// Sets how many inputs are drawn. The default is 100, or from 30 to 400 by their cost.
+    /// Sets how many inputs are drawn. The default is 100, or up to 400 if they are cheap and fewer if all are slow.
     pub fn runs(self, runs: u64) -> Self {
         Self { runs: Some(runs), ..self }
     }

@@ -1,146 +1,100 @@
-//! Which inputs a check runs, and in what order: saved failures, examples, drawn inputs, and then
-//! the smaller of them again in the `-G` build.
+//! How many inputs a check runs, and in what order.
+//!
+//! Cost is counted in [work](super::Trial::work), never in time, so it is the same on any machine.
+//! An input first gets a part of the step budget, and is put off if it needs more, so that a slow
+//! one delays no finding.
 
-use std::sync::Arc;
+use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use warpcheck_core::Program;
 use warpcheck_data::{Tape, tapes};
 
 use super::probe::{Examined, Probe};
-use super::tally::{Status, Tally};
-use super::{Input, Runner};
-use crate::case::{Compare, Origin, Stop};
-use crate::{Device, Progress, Report, Saved, Verdict};
+use super::small::SmallInputs;
+use super::tally::{Status, Summary, Tally};
+use super::{Input, MEMORY, Runner};
+use crate::case::{Origin, Stop};
+use crate::words::count;
+use crate::{Device, Progress, Report, Saved};
 
-/// The default effort. Each stage draws inputs up to its count, but no more than take its work.
-const STAGES: [(u64, u64); 3] = [(30, u64::MAX), (100, 1_500_000_000), (400, 60_000_000)];
+/// Draws inputs until there have been `runs`, but no more than would take `work` in all.
+#[derive(Clone, Copy)]
+struct Stage {
+    runs: u64,
+    work: u64,
+}
+
+impl Stage {
+    const fn exactly(runs: u64) -> Self {
+        Self { runs, work: u64::MAX }
+    }
+}
+
+const DEFAULT_STAGES: [Stage; 4] = [
+    Stage::exactly(4),
+    Stage { runs: 30, work: 1_000_000_000 },
+    Stage { runs: 100, work: 150_000_000 },
+    Stage { runs: 400, work: 60_000_000 },
+];
+/// Where large inputs cost too much, small ones make up this many, unless they are costly too.
+const FILLING: Stage = Stage { runs: 100, work: 100_000_000 };
 /// A case with nothing to draw can still meet other schedules, and more of them if they matter.
-const STAGES_WITHOUT_DRAWS: [(u64, u64); 2] = [(4, u64::MAX), (48, 60_000_000)];
+const STAGES_WITHOUT_DRAWS: [Stage; 2] = [Stage::exactly(4), Stage { runs: 48, work: 60_000_000 }];
 /// Inputs are drawn and swept this many at a time.
 const BLOCK: u64 = 16_384;
-/// The default memory budget, and what it can grow to for a case with no small input.
-pub(super) const MEMORY: (u64, u64) = (64 << 20, 2 << 30);
-/// Past the default budget, one input of up to this size is run in full: an `f32` index is wrong
-/// only past 2^24, and no address shows it.
-const ONCE_MEMORY: u64 = 256 << 20;
-/// Each input first gets this part of the step budget, so that a slow one delays no finding.
+/// The part of the step budget that an input first gets, if all that are put off will be run.
 const FIRST_SHARE: u64 = 16;
-/// The `-G` build runs inputs of at most this many steps in the default build, up to a total.
-const SMALL_STEPS: (u64, u64) = (30_000, 150_000);
-const MOST_SMALL_INPUTS: usize = 64;
+/// By default an input first gets this many steps, and those put off are run for this much work.
+const FIRST_STEPS: u64 = 8_000_000;
+const DEFERRED_WORK: u64 = 150_000_000;
+/// Past the default memory budget, one input of up to this size is run in full: an `f32` index is
+/// wrong only past 2^24, and no address shows it.
+const ONCE_MEMORY: u64 = 256 << 20;
 
 type Explored = Result<(), Box<Examined>>;
 
 /// The state of one check.
-struct Exploration<'a> {
+pub(super) struct Exploration<'a> {
     runner: &'a Runner,
     probe: Probe,
-    memory: u64,
+    pub memory: u64,
     may_draw: bool,
-    tally: Tally,
-    deferred: Vec<Input>,
-    /// Inputs for the `-G` build, with their steps.
-    small: Vec<(Input, u64)>,
-    cheapest: Option<(Input, u64)>,
+    /// Whether slow inputs may be left out, as they may when no number of runs was asked for.
+    is_frugal: bool,
+    pub tally: Tally,
+    /// The inputs that were put off, each with its bytes.
+    deferred: Vec<(Input, u64)>,
+    small: SmallInputs,
     /// The largest input within [`ONCE_MEMORY`] that was past the budget, with its bytes.
     largest: Option<(Input, u64)>,
     done: AtomicU64,
     planned: u64,
 }
 
-impl Runner {
-    pub fn check(&self) -> Report {
-        let mut exploration = Exploration::survey(self);
-        let (saved, unreadable) = Saved::of(&self.check);
-        let explored = (saved.iter().try_for_each(|saved| exploration.saved(saved)))
-            .and_then(|()| exploration.examples_and_draws())
-            .and_then(|()| exploration.largest_in_full())
-            .and_then(|()| exploration.debug_build());
-        let mut report = exploration.report(explored);
-        match unreadable {
-            Some(error) if report.verdict == Verdict::Pass => {
-                (report.verdict, report.message) = (Verdict::Error, Some(error.to_string()));
-            }
-            _ => report.notes.extend(unreadable.map(|error| error.to_string())),
-        }
-        report
-    }
-
-    pub fn replay(&self, saved: &Saved) -> Report {
-        let mut exploration = Exploration::new(self, MEMORY.1);
-        let explored = exploration.saved(saved).and_then(|()| exploration.debug_build());
-        if explored.is_err() || exploration.tally.runs > 0 {
-            return self.report(exploration.tally, explored.err());
-        }
-        let why = exploration.tally.notes.pop().or(exploration.tally.shortfall(MEMORY.0));
-        Report::error(&self.check.name, self.device, why.unwrap_or_default())
-    }
-
-    /// Runs these tapes, each under its schedule, in place of drawn ones.
-    pub fn check_tapes(&self, tapes: Vec<(Tape, u64)>) -> Report {
-        let mut exploration = Exploration::survey(self);
-        let memory = exploration.memory;
-        let input = |(tape, schedule)| Input { origin: Origin::Tape(tape), schedule, memory };
-        let explored = (exploration.run(&tapes.into_iter().map(input).collect::<Vec<_>>()))
-            .and_then(|()| exploration.run_deferred())
-            .and_then(|()| exploration.debug_build());
-        exploration.report(explored)
-    }
-
-    pub fn check_mutant(mut self, program: Arc<Program>) -> Report {
-        self.base.fix(program);
-        self.builds.clear();
-        let mut exploration = Exploration::survey(&self);
-        match exploration.examples_and_draws() {
-            Ok(()) => self.report(exploration.tally, None),
-            Err(failure) => self.describe(self.report(exploration.tally, None), &failure),
-        }
-    }
-
-    /// The memory budget, and whether the case draws anything. Both show in its least input.
-    pub(crate) fn survey(&self) -> (u64, bool) {
-        let memory = self.check.memory_budget.unwrap_or(MEMORY.1);
-        let input = Input { origin: Origin::Tape(Tape::plain(0)), schedule: 0, memory };
-        let aim = self.aim(self.plain_probe().comparing(Compare::Never), &input);
-        let mut trial = self.start(&self.base, None, &input, &aim);
-        if matches!(trial.end, Err(Stop::NeedsResults))
-            && trial.case.draws.reader.trace().is_empty()
-        {
-            trial = self.with_worker(|worker| {
-                self.start(&self.base, Some(&worker.machine(Device::Cpu)), &input, &aim)
-            });
-        }
-        let twice = trial.case.memory.saturating_mul(2).clamp(MEMORY.0, MEMORY.1);
-        let may_draw = trial.end.is_err() || !trial.case.draws.reader.trace().is_empty();
-        (self.check.memory_budget.unwrap_or(twice), may_draw)
-    }
-}
-
 impl<'a> Exploration<'a> {
-    fn new(runner: &'a Runner, memory: u64) -> Self {
+    pub fn new(runner: &'a Runner, memory: u64) -> Self {
         let step_budget = runner.check.step_budget / FIRST_SHARE;
         Self {
             runner,
             probe: Probe { step_budget, ..runner.plain_probe() },
             memory,
             may_draw: true,
+            is_frugal: false,
             tally: Tally::default(),
             deferred: Vec::new(),
-            small: Vec::new(),
-            cheapest: None,
+            small: SmallInputs::default(),
             largest: None,
             done: AtomicU64::new(0),
             planned: 0,
         }
     }
 
-    fn survey(runner: &'a Runner) -> Self {
+    pub fn survey(runner: &'a Runner) -> Self {
         let (memory, may_draw) = runner.survey();
         Self { may_draw, ..Self::new(runner, memory) }
     }
 
-    fn saved(&mut self, saved: &Saved) -> Explored {
+    pub fn saved(&mut self, saved: &Saved) -> Explored {
         let input = saved.input(MEMORY.1.max(self.memory));
         self.planned += 1;
         for summary in self.sweep(self.runner.plain_probe(), std::slice::from_ref(&input)) {
@@ -149,7 +103,7 @@ impl<'a> Exploration<'a> {
                     "{} no longer fits the case, and was not run: {why}",
                     saved.path().display()
                 )),
-                Status::Passed => self.small.push((input.clone(), summary.steps)),
+                Status::Passed => self.small.insist(&input, summary.steps),
                 _ => {}
             }
             self.tally.add(summary)?;
@@ -157,142 +111,171 @@ impl<'a> Exploration<'a> {
         Ok(())
     }
 
-    fn examples_and_draws(&mut self) -> Explored {
+    pub fn examples_and_draws(&mut self) -> Explored {
         let (check, memory) = (&self.runner.check, self.memory);
-        let example = |example| Input { origin: Origin::Example(example), schedule: 0, memory };
-        let examples: Vec<_> = check.examples.iter().cloned().map(example).collect();
         // Until inputs run in parallel, the kernels that are known do not depend on the threads.
         let constants = self.runner.base.kernels().iter().flat_map(|it| it.constants()).collect();
+        let example = |example| Input { origin: Origin::Example(example), schedule: 0, memory };
+        let examples: Vec<_> = check.examples.iter().cloned().map(example).collect();
         self.planned += examples.len() as u64;
-        self.run(&examples)?;
+        self.run_with(self.runner.plain_probe(), &examples)?;
+
         let mut schedules = fastrand::Rng::with_seed(check.seed);
-        let inputs = &mut tapes(check.seed)
-            .map(|tape| Origin::Tape(tape.favouring(&constants)))
-            .map(|origin| Input { origin, schedule: schedules.u64(..), memory });
-        let (runs_before, work_before) = (self.tally.runs, self.tally.work);
-        let asked_for = check.runs.map(|runs| [(runs, u64::MAX)]);
-        let default = if self.may_draw { &STAGES[..] } else { &STAGES_WITHOUT_DRAWS };
-        for &(most, work) in asked_for.as_ref().map_or(default, |stages| stages) {
-            let runs = self.tally.runs + self.deferred.len() as u64 - runs_before;
-            let each = (self.tally.work - work_before) / runs.max(1);
-            if runs == 0 || self.may_draw || self.tally.order_dependent {
-                self.draw(inputs, most.min(work / each.max(1)).saturating_sub(runs))?;
-            }
-        }
+        let mut tapes =
+            tapes(check.seed).map(|tape| (tape.favouring(&constants), schedules.u64(..)));
+        self.draw_in_stages(&mut tapes)?;
         self.run_deferred()
     }
 
-    /// Runs inputs until `count` more have been checked, or ten times as many tried.
-    fn draw(&mut self, inputs: &mut dyn Iterator<Item = Input>, count: u64) -> Explored {
-        let counted = |this: &Self| this.tally.runs + this.deferred.len() as u64;
-        let (goal, mut tries) = (counted(self).saturating_add(count), count.saturating_mul(10));
+    fn draw_in_stages(&mut self, tapes: &mut dyn Iterator<Item = (Tape, u64)>) -> Explored {
+        let start = self.spent();
+        if let Some(runs) = self.runner.check.runs {
+            return self.draw(tapes, Stage::exactly(runs), start);
+        }
+        if !self.may_draw {
+            self.draw(tapes, STAGES_WITHOUT_DRAWS[0], start)?;
+            let runs = if self.tally.order_dependent { STAGES_WITHOUT_DRAWS[1].runs } else { 0 };
+            return self.draw(tapes, Stage { runs, ..STAGES_WITHOUT_DRAWS[1] }, start);
+        }
+        self.probe.step_budget = self.probe.step_budget.min(FIRST_STEPS);
+        self.is_frugal = true;
+        for stage in DEFAULT_STAGES {
+            self.draw(tapes, stage, start)?;
+            if self.memory == MEMORY.1 && !self.tally.launched {
+                return Ok(());
+            }
+        }
+        let (small, start) = (&mut tapes.filter(|(tape, _)| tape.is_small()), self.spent());
+        let missing = FILLING.runs.saturating_sub(start.0);
+        self.draw(small, Stage::exactly(missing.min(2)), start)?;
+        self.draw(small, Stage { runs: missing, ..FILLING }, start)
+    }
+
+    /// The inputs and the work so far.
+    fn spent(&self) -> (u64, u64) {
+        (self.tally.runs + self.deferred.len() as u64, self.tally.work)
+    }
+
+    /// Runs a stage that counts from `start`. It gives up after ten times as many were dropped.
+    fn draw(
+        &mut self,
+        tapes: &mut dyn Iterator<Item = (Tape, u64)>,
+        stage: Stage,
+        start: (u64, u64),
+    ) -> Explored {
+        let (runs, work) = (self.spent().0 - start.0, self.spent().1 - start.1);
+        let affordable = stage.work / (work / runs.max(1)).max(1);
+        let count = stage.runs.min(affordable).saturating_sub(runs);
+        let (goal, mut tries) = (self.spent().0.saturating_add(count), count.saturating_mul(10));
         self.planned = self.planned.saturating_add(count);
-        while counted(self) < goal && tries > 0 {
+        while self.spent().0 < goal && tries > 0 {
             // Each fault on a GPU costs a worker, so a block grows only with the inputs that passed.
             let most = match self.runner.device {
                 Device::Cpu => BLOCK,
                 Device::Gpu => self.tally.runs.clamp(1, BLOCK),
             };
-            let block = (goal - counted(self)).min(most).min(tries);
+            let block = (goal - self.spent().0).min(most).min(tries);
             tries -= block;
-            self.run(&inputs.take(block as usize).collect::<Vec<_>>())?;
+            self.run_tapes(tapes.take(block as usize))?;
         }
         Ok(())
     }
 
-    fn run(&mut self, mut inputs: &[Input]) -> Explored {
-        while !inputs.is_empty() {
-            let summaries = self.sweep(self.probe, inputs);
-            let (swept, rest) = inputs.split_at(summaries.len());
-            for (input, summary) in swept.iter().zip(summaries) {
-                if matches!(summary.status, Status::Deferred) {
-                    self.deferred.push(input.clone());
-                } else if let Status::Sampled(bytes, _) | Status::TooLarge(bytes) = summary.status {
-                    let best = self.largest.as_ref().map_or(0, |(_, bytes)| *bytes);
-                    if bytes > best && bytes <= ONCE_MEMORY {
-                        self.largest = Some((input.clone(), bytes));
-                    }
-                } else if summary.ran_kernels() {
-                    self.consider_for_debug(input, summary.steps);
-                }
-                self.tally.add(summary)?;
-            }
-            if !rest.is_empty() {
+    /// Runs each tape under its schedule.
+    pub fn run_tapes(&mut self, tapes: impl Iterator<Item = (Tape, u64)>) -> Explored {
+        let memory = self.memory;
+        let input = |(tape, schedule)| Input { origin: Origin::Tape(tape), schedule, memory };
+        let inputs: Vec<_> = tapes.map(input).collect();
+        let mut rest = &inputs[..];
+        while !rest.is_empty() {
+            rest = &rest[self.run_with(self.probe, rest)?..];
+            // When even the smallest inputs are slow, there is no use in putting any off.
+            let all_are_slow = self.tally.runs == 0 && !self.deferred.is_empty();
+            if all_are_slow || (!rest.is_empty() && !self.is_frugal) {
+                (self.probe, self.is_frugal) = (self.runner.plain_probe(), false);
                 self.run_deferred()?;
             }
-            inputs = rest;
         }
         Ok(())
     }
 
-    fn largest_in_full(&mut self) -> Explored {
+    /// Returns how many of the inputs were run or put off.
+    fn run_with(&mut self, probe: Probe, inputs: &[Input]) -> Result<usize, Box<Examined>> {
+        let summaries = self.sweep(probe, inputs);
+        let swept = summaries.len();
+        for (input, summary) in inputs.iter().zip(summaries) {
+            let largest = self.largest.as_ref().map_or(0, |(_, bytes)| *bytes);
+            match summary.status {
+                Status::Deferred(bytes) => self.deferred.push((input.clone(), bytes)),
+                Status::Sampled(bytes, _) | Status::TooLarge(bytes)
+                    if bytes > largest && bytes <= ONCE_MEMORY =>
+                {
+                    self.largest = Some((input.clone(), bytes));
+                }
+                _ if summary.ran_kernels() => self.small.consider(input, summary.steps),
+                _ => {}
+            }
+            self.tally.add(summary)?;
+        }
+        Ok(swept)
+    }
+
+    /// Gives the inputs that were put off the whole step budget.
+    pub fn run_deferred(&mut self) -> Explored {
+        let mut deferred = std::mem::take(&mut self.deferred);
+        if self.is_frugal {
+            deferred.sort_by_key(|(_, bytes)| Reverse(*bytes));
+        }
+        let inputs: Vec<_> = deferred.into_iter().map(|(input, _)| input).collect();
+        // If the first spends the whole budget too, the others need not.
+        let (first, others) = inputs.split_at(inputs.len().min(1));
+        let (probe, work_before) = (self.runner.plain_probe(), self.tally.work);
+        self.run_with(probe, first)?;
+        let affordable = DEFERRED_WORK / (self.tally.work - work_before).max(1);
+        let kept = if self.is_frugal { affordable.saturating_sub(1) as usize } else { usize::MAX };
+        let (kept, left_out) = others.split_at(kept.min(others.len()));
+        self.run_with(probe, kept)?;
+        self.tally.notes.extend((!left_out.is_empty()).then(|| {
+            let inputs = count(left_out.len(), "slow input");
+            format!("the default effort left out {inputs}; set the number of runs to have all run")
+        }));
+        Ok(())
+    }
+
+    pub fn largest_in_full(&mut self) -> Explored {
         let largest = self.largest.take().filter(|_| self.runner.check.memory_budget.is_none());
         let Some((input, bytes)) = largest else { return Ok(()) };
-        self.tally.forget_oversized(bytes);
-        self.run(&[Input { memory: ONCE_MEMORY, ..input }])
+        let input = Input { memory: ONCE_MEMORY, ..input };
+        let probe =
+            Probe { step_budget: self.runner.check.step_budget / FIRST_SHARE, ..self.probe };
+        // It is a check beyond the budget, so one that is slow as well stays as it was.
+        for summary in self.sweep(probe, &[input]) {
+            if !matches!(summary.status, Status::Deferred(_)) {
+                self.tally.forget_oversized(bytes);
+                self.tally.add(summary)?;
+            }
+        }
+        Ok(())
     }
 
-    /// From here on, inputs get the whole step budget.
-    fn run_deferred(&mut self) -> Explored {
-        self.probe = self.runner.plain_probe();
-        let deferred = std::mem::take(&mut self.deferred);
-        // If the first spends the whole budget too, the others need not.
-        let (first, others) = deferred.split_at(deferred.len().min(1));
-        self.run(first).and_then(|()| self.run(others))
+    pub fn debug_build(&mut self) -> Explored {
+        let note = std::mem::take(&mut self.small).run(self.runner)?;
+        self.tally.notes.extend(note);
+        Ok(())
     }
 
-    fn sweep(&self, probe: Probe, inputs: &[Input]) -> Vec<super::tally::Summary> {
+    fn sweep(&self, probe: Probe, inputs: &[Input]) -> Vec<Summary> {
         let (device, total) = (self.runner.device, self.planned);
         let (done, progress) = (&self.done, &self.runner.check.progress);
         self.runner.sweep(probe, inputs, &|| {
             if let Some(progress) = progress {
-                progress(&Progress {
-                    device,
-                    done: total.min(done.fetch_add(1, Relaxed) + 1),
-                    total,
-                });
+                let done = total.min(done.fetch_add(1, Relaxed) + 1);
+                progress(&Progress { device, done, total });
             }
         })
     }
 
-    fn consider_for_debug(&mut self, input: &Input, steps: u64) {
-        if self.cheapest.as_ref().is_none_or(|(_, least)| steps < *least) {
-            self.cheapest = Some((input.clone(), steps));
-        }
-        if self.small.len() < MOST_SMALL_INPUTS && steps <= SMALL_STEPS.0 {
-            let total: u64 = self.small.iter().map(|(_, steps)| steps).sum();
-            self.small.extend((total + steps <= SMALL_STEPS.1).then(|| (input.clone(), steps)));
-        }
-    }
-
-    /// Only a finding counts here: that the build cannot be made or run is a note.
-    fn debug_build(&mut self) -> Explored {
-        let runner = self.runner;
-        let mut inputs = std::mem::take(&mut self.small);
-        inputs.extend(self.cheapest.take().filter(|_| inputs.is_empty()));
-        let mut problem = None;
-        let probe_of = |(_, steps): &(Input, u64)| runner.debug_probe(*steps);
-        let method_of = |input: &(Input, u64)| probe_of(input).map(|probe| probe.method);
-        for alike in inputs.chunk_by(|a, b| method_of(a) == method_of(b)) {
-            let Some(probe) = probe_of(&alike[0]).filter(|it| it.device == runner.device) else {
-                break;
-            };
-            let alike: Vec<_> = alike.iter().map(|(input, _)| input.clone()).collect();
-            for summary in runner.sweep(probe, &alike, &|| ()) {
-                match summary.status {
-                    Status::Failed(failure) => return Err(failure),
-                    Status::Rejected(why) => _ = problem.get_or_insert(why),
-                    _ => {}
-                }
-            }
-        }
-        let first_line = |why: String| why.lines().next().unwrap_or_default().to_owned();
-        let note = |why| format!("the `-G` build was not fully checked: {}", first_line(why));
-        self.tally.notes.extend(problem.map(note));
-        Ok(())
-    }
-
-    fn report(self, explored: Explored) -> Report {
+    pub fn report(self, explored: Explored) -> Report {
         if let Err(failure) = explored {
             return self.runner.report(self.tally, Some(failure));
         }

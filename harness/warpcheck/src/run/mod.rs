@@ -4,11 +4,13 @@
 //! dropped, so a report does not depend on the number of threads.
 
 mod conclude;
+mod entry;
 mod explore;
 mod gpu;
 mod probe;
 mod record;
 mod shrink;
+mod small;
 mod sweep;
 mod tally;
 
@@ -24,6 +26,9 @@ pub(crate) use tally::Tally;
 use crate::case::Machine;
 use crate::variant::Variant;
 use crate::{Check, Device, Report};
+
+/// The default memory budget, and what it can grow to for a case with no small input.
+const MEMORY: (u64, u64) = (64 << 20, 2 << 30);
 
 /// A check on one back end.
 pub(crate) struct Runner {

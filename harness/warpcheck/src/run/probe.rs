@@ -266,11 +266,13 @@ impl Runner {
         let counts = |finding: &Finding| {
             matches!(finding.kind, Kind::OutOfBounds | Kind::UninitializedRead | Kind::Hang)
         };
+        // Its races are not trusted alone, but one may be the cause of a fault that is.
+        let is_race = |finding: &Finding| finding.kind == Kind::DataRace;
         if let Err(Stop::Found(findings)) = &mut trial.end {
-            if counts(&findings[0]) {
-                findings.retain(counts);
-            } else {
-                trial.end = Err(Stop::Rejected(findings.swap_remove(0).message));
+            match findings.iter().find(|finding| !is_race(finding)) {
+                Some(fault) if counts(fault) => findings.retain(|it| counts(it) || is_race(it)),
+                Some(other) => trial.end = Err(Stop::Rejected(other.message.clone())),
+                None => trial.end = Ok(()),
             }
         }
         trial

@@ -6,8 +6,7 @@ use std::time::Instant;
 use warpcheck_core::Program;
 use warpcheck_data::tapes;
 
-use super::explore::MEMORY;
-use super::{Input, Runner};
+use super::{Input, MEMORY, Runner};
 use crate::case::{Aim, Compare, Origin};
 use crate::report::describe_results;
 use crate::{Device, Example, Recording};

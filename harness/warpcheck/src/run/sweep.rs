@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::probe::{Examined, Probe};
+use super::probe::{Examined, Method, Probe};
 use super::tally::{Status, Summary};
 use super::{Input, Runner, Worker, lock};
 use crate::Device;
@@ -28,7 +28,7 @@ impl Cut {
     fn observe(&self, position: usize, status: &Status) {
         let last = match status {
             Status::Failed(_) => Some(position),
-            Status::Deferred => {
+            Status::Deferred(_) => {
                 let mut deferred = lock(&self.deferred);
                 deferred.push(position);
                 deferred.sort_unstable();
@@ -95,13 +95,10 @@ impl Runner {
         inputs: &[Input],
         each: &mut dyn FnMut(Examined) -> bool,
     ) {
-        use super::probe::Method::Plain;
-        match (probe.device, probe.method) {
-            (Device::Gpu, _) => self.examine_batches(worker, probe, inputs, each),
-            (Device::Cpu, Plain) => {
-                _ = inputs.iter().all(|it| each(self.examine(worker, probe, it)))
-            }
-            (Device::Cpu, _) => _ = inputs.iter().all(|it| each(self.probe(worker, probe, it))),
+        if probe.device == Device::Gpu {
+            return self.examine_batches(worker, probe, inputs, each);
         }
+        let run = if probe.method == Method::Plain { Self::examine } else { Self::probe };
+        _ = inputs.iter().all(|input| each(run(self, worker, probe, input)));
     }
 }

@@ -30,8 +30,8 @@ pub(super) enum Status {
     TooLarge(u64),
     /// It was not checked, for this reason.
     Rejected(String),
-    /// It outlasted a step budget that was less than the check's.
-    Deferred,
+    /// It outlasted a step budget that was less than the check's. These are its bytes.
+    Deferred(u64),
     Failed(Box<Examined>),
 }
 
@@ -61,7 +61,7 @@ impl Summary {
             Err(Stop::Unchecked(Unchecked::Unsupported { .. })) => None,
             Err(Stop::Unchecked(_)) if session.is_oversized => Some(Status::TooLarge(case.memory)),
             Err(Stop::Unchecked(Unchecked::BudgetExhausted { .. })) => {
-                (probe.step_budget < step_budget).then_some(Status::Deferred)
+                (probe.step_budget < step_budget).then_some(Status::Deferred(case.memory))
             }
             Err(_) => None,
         };
@@ -113,7 +113,8 @@ pub(crate) struct Tally {
     pub order_dependent: bool,
     evidence: Vec<Evidence>,
     passed: u64,
-    launched: bool,
+    /// Whether any input has been checked in full.
+    pub launched: bool,
     compared: bool,
     sampled: Vec<(u64, String)>,
     too_large: Vec<u64>,
@@ -128,7 +129,7 @@ impl Tally {
         self.work += summary.work;
         self.steps += summary.steps;
         self.most_steps = self.most_steps.max(summary.steps);
-        if !matches!(summary.status, Status::Deferred) {
+        if !matches!(summary.status, Status::Deferred(_)) {
             summary.waived.into_iter().for_each(|waiver| self.count_waiver(waiver));
             summary.evidence.into_iter().for_each(|evidence| self.weigh(evidence));
         }
@@ -140,7 +141,7 @@ impl Tally {
             }
             Status::TooLarge(bytes) => self.too_large.push(bytes),
             Status::Rejected(why) => self.rejected = Some(why),
-            Status::Deferred => {}
+            Status::Deferred(_) => {}
             Status::Failed(failure) => {
                 self.runs += 1;
                 return Err(failure);
