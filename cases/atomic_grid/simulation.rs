@@ -63,7 +63,7 @@ impl<T: Float> Simulation<T> {
     pub fn draw(case: &mut Case) -> Self {
         let grid =
             Grid { columns: case.value("columns", 1..=20), rows: case.value("rows", 1..=20) };
-        let steps = case.value("steps", 1..=8);
+        let steps = case.value("steps", 0..=8);
         let dt_over_t_damp = case.value("dt_over_t_damp", 0.125..=1.0f64);
         let count = case.size("photons", 0..=600);
         let energies = case.array("energies", count, T::range(0.0, 1000.0));

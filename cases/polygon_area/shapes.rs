@@ -37,7 +37,7 @@ impl<T: Float> Polygon<T> {
 enum Placement {
     /// Whole numbers, about the origin.
     Whole,
-    /// Small shapes a million away, at the last bits of an `f32`.
+    /// Small shapes four million away, at the last bits of an `f32`.
     Far,
     /// Steps of 2⁻³⁰.
     Tiny,
@@ -114,14 +114,14 @@ impl Lattice {
     fn points(self, case: &mut Case, name: &str, count: usize) -> Vec<Point> {
         let ([left, bottom], step) = match self.placement {
             Placement::Whole => ([-2.0, -1.0], 1.0),
-            Placement::Far => ([1e6, -1e6], 1.0 / 16.0),
+            Placement::Far => ([4e6, -4e6], 0.25),
             Placement::Tiny => ([0.0, 0.0], 1.0 / f64::from(1 << 30)),
             Placement::Inexact => ([-0.7, 31.4], 0.1),
         };
         let steps = || match self.spread {
             Spread::Coarse => Values::range(0..=4),
             Spread::Fine => Values::range(0..=1000),
-            Spread::Outliers => Values::range(0..=4).include([-1 << 20, 1 << 20]),
+            Spread::Outliers => Values::range(0..=4).include([-200, 200]),
         };
         let xs: Vec<i32> = case.array(&format!("{name}.x"), count, steps());
         let ys: Vec<i32> = case.array(&format!("{name}.y"), count, steps());

@@ -7,9 +7,6 @@ use warpcheck::Case;
 
 use super::reference::{Insertion, Order, Problem, Schedule, Settings};
 
-/// Fares above this stand for schedules whose route the order is not on.
-const DEAREST_FARE: u32 = 9;
-
 /// What an input may hold.
 pub struct Ranges {
     pub schedules: RangeInclusive<usize>,
@@ -46,10 +43,12 @@ impl Ranges {
         let scenarios = case.size("scenarios", self.scenarios.clone());
         let fixed_costs = case.array("fixed_costs", schedules, 0..=12);
         let capacities = case.array("capacities", schedules, 1..=6);
-        let demands = case.array("demands", scenarios * orders, 1..=3);
-        let fares = case.array("fares", scenarios * orders * schedules, 0..=DEAREST_FARE + 2);
+        let demands = case.array("demands", scenarios * orders, 0..=3);
 
-        let on_route = |&fare| (fare <= DEAREST_FARE).then_some(fare);
+        // Few fares make ties common. One above the dearest stands for a route that the order is off.
+        let dearest = case.pick("dearest_fare", &[2, 9]);
+        let fares = case.array("fares", scenarios * orders * schedules, 0..=dearest + 1);
+        let on_route = |&fare| (fare <= dearest).then_some(fare);
         let all_orders: Vec<_> = zip(demands, fares.chunks(schedules))
             .map(|(demand, fares)| Order { demand, fares: fares.iter().map(on_route).collect() })
             .collect();
@@ -58,7 +57,7 @@ impl Ranges {
                 .map(|(fixed_cost, capacity)| Schedule { fixed_cost, capacity })
                 .collect(),
             scenarios: all_orders.chunks(orders).map(Vec::from).collect(),
-            penalty: case.value("penalty", DEAREST_FARE + 1..=40),
+            penalty: case.value("penalty", dearest + 1..=40),
         }
     }
 
@@ -68,7 +67,7 @@ impl Ranges {
             removals: case.size("removals", 1..=4),
             first_round: case.size("first_round", self.first_round.clone()),
             rounds: case.size("rounds", self.rounds.clone()),
-            tenure: case.size("tenure", 1..=3),
+            tenure: case.size("tenure", 0..=3),
             moves: case.size("moves", 0..=6),
         }
     }

@@ -12,7 +12,7 @@ constexpr int MAX_SCHEDULES = 8, MAX_ORDERS = 8;
 constexpr int UNSERVED = -1, NO_MOVE = -1;
 
 struct Problem {
-    int schedules, orders, scenarios;
+    int schedules, orders, scenarios;  // At least 1 of each, and at most the limits above.
     float penalty;             // For each order left unserved. It exceeds every finite fare.
     const float* fixed_costs;  // [schedule]
     const int* capacities;     // [schedule]
@@ -189,6 +189,7 @@ __global__ void make_move(int neighbours, const float* prices, int tenure, int* 
         search->best_timetable = search->timetable;
         search->best_price = prices[move];
     }
+    if (tenure == 0) return;
     tabu[search->oldest] = move;
     if (++search->oldest == tenure) search->oldest = 0;
 }

@@ -25,7 +25,7 @@ pub fn twins() -> Vec<Check> {
             .fails_on_gpu_too(),
         twin("float_counter", "for (int round", "for (float round", LATE)
             .fails_at(Kind::Hang, "for (float round"),
-        twin("overfilled_bus", "scenario.demands[order] <= plan.room[s]", "plan.room[s] > 0", ANY)
+        twin("overfilled_bus", "scenario.demands[order] <= plan.room[s]", "0 <= plan.room[s]", ANY)
             .fails_at(Kind::Trap, "assert(plan.room[schedule] >= 0)")
             .fails_on_gpu_too()
             .verify(names_the_whole_chain),
