@@ -1,5 +1,6 @@
 //! The generalized Laguerre polynomial, by its recurrence.
 
+mod edges;
 mod reference;
 pub mod stack;
 mod twins;
@@ -11,6 +12,7 @@ use warpcheck::{Buffer, Case, Check, source};
 use crate::family::Family;
 use crate::float::{Float, widen};
 
+pub use edges::edges;
 pub use twins::{doubly_recursive_at_degree_10, twins};
 
 fn family() -> Family {
@@ -26,32 +28,6 @@ pub fn checks() -> Vec<Check> {
         family.check("high_degree_f32", high_degree::<f32>),
         family.check("high_degree_f64", high_degree::<f64>),
     ]
-}
-
-/// Named inputs, whose results are a snapshot.
-pub fn edges() -> Check {
-    family().check("edges", |case| {
-        const ROOT: f64 = 0.26356031971814087;
-        for (name, degree, alpha, x) in [
-            ("degree 0", 0, 3.0, 0.5),
-            ("degree 1", 1, 3.0, 0.5),
-            ("at 0, a binomial coefficient", 30, 3.0, 0.0),
-            ("at a root", 5, 0.0, ROOT),
-            ("x too small to change 2n", 1000, 0.0, 1e-5),
-            ("degree 4096", 4096, -0.5, 100.0),
-            ("beyond f32", 100, 8.0, 399.0),
-            ("beyond f64", 300, 0.0, 1e5),
-            ("beyond f64, negative", 301, 0.0, 1e5),
-            ("x near its limit of 2^60", 60, 0.0, 1e18),
-        ] {
-            let single = at_one_point::<f32>(case, degree, alpha, x);
-            let double = at_one_point::<f64>(case, degree, alpha, x);
-            case.show(
-                name,
-                format!("L({degree}, {alpha}, {x:?}) = {single:?} (f32), {double:?} (f64)"),
-            );
-        }
-    })
 }
 
 // The reference takes time in proportion to points times degree, so each case makes one large.
@@ -73,12 +49,6 @@ fn at_drawn_points<T: Float>(case: &mut Case, count: usize, degree: u32) {
     let reach = case.pick("reach", &[1.0, 1e-3, 400.0]);
     let x = case.input("x", count, T::range(-reach / 20.0, reach));
     evaluate(case, &T::instance("laguerre"), degree, alpha, &x);
-}
-
-fn at_one_point<T: Float>(case: &mut Case, degree: u32, alpha: f64, x: f64) -> T {
-    let x = case.input_from("x", &[T::nearest(x)]);
-    let y = evaluate(case, &T::instance("laguerre"), degree, T::nearest(alpha), &x);
-    case.read(&y)[0]
 }
 
 /// Launches `kernel`, and holds each result to the error bound of the recurrence.

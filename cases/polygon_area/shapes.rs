@@ -20,8 +20,9 @@ pub struct Polygon<T> {
 }
 
 impl<T: Float> Polygon<T> {
-    pub fn new(corners: &[Point]) -> Self {
-        let point = |i| corners.get(i).unwrap_or(&[0.0; 2]).map(T::nearest);
+    /// The points past the last corner are `unused`.
+    pub fn new(corners: &[Point], unused: Point) -> Self {
+        let point = |i| corners.get(i).unwrap_or(&unused).map(T::nearest);
         Self { points: std::array::from_fn(point), count: corners.len() as i64 }
     }
 
@@ -163,13 +164,14 @@ impl Relation {
     }
 }
 
-/// An input buffer of these polygons.
+/// An input buffer of these polygons. Unused points lie far off, so that reading one shows.
 pub fn upload<T: Float>(
     case: &mut Case,
     name: &str,
     polygons: &[Vec<Point>],
 ) -> Buffer<Polygon<T>> {
-    case.input_from(name, &polygons.iter().map(|points| Polygon::new(points)).collect::<Vec<_>>())
+    let polygons: Vec<_> = polygons.iter().map(|points| Polygon::new(points, [1e30; 2])).collect();
+    case.input_from(name, &polygons)
 }
 
 /// The area of the smallest box that holds `points`.

@@ -3,6 +3,7 @@
 //! Costs are small whole numbers, which `f32` adds exactly. So there is no tolerance: the kernels
 //! must make the very same moves as the reference.
 
+mod edges;
 mod ranges;
 mod reference;
 mod solver;
@@ -14,8 +15,10 @@ use warpcheck::{Case, Check, source};
 
 use crate::family::Family;
 use ranges::Ranges;
-use reference::{Insertion, Order, Problem, Schedule, Settings, Solution};
+use reference::{Order, Problem, Schedule, Settings, Solution, Timetable};
+use solver::Pricer;
 
+pub use edges::edges;
 pub use twins::twins;
 
 fn family() -> Family {
@@ -25,42 +28,19 @@ fn family() -> Family {
 /// The checks of the correct kernels.
 pub fn checks() -> Vec<Check> {
     let family = family();
-    vec![family.check("pipeline", pipeline(Ranges::FULL)), family.check("tiny", tiny)]
+    vec![
+        family.check("one_timetable", one_timetable),
+        family.check("pipeline", pipeline(Ranges::FULL)),
+        family.check("tiny", tiny),
+    ]
 }
 
-/// Named inputs, whose results are a snapshot.
-pub fn edges() -> Check {
-    // Two buses that hold one parcel each. Both parcels prefer the first; the second has more to lose.
-    let problem = |fixed_cost, demand, fares: [[Option<u32>; 2]; 2]| Problem {
-        schedules: vec![Schedule { fixed_cost, capacity: 1 }; 2],
-        scenarios: vec![fares.map(|fares| Order { demand, fares: fares.into() }).into()],
-        penalty: 50,
-    };
-    let fares = [[Some(1), Some(2)], [Some(2), Some(9)]];
-    let insertion = Insertion::Greedy;
-    let greedy =
-        Settings { insertion, removals: 2, first_round: 0, rounds: 2, tenure: 1, moves: 4 };
-    let regret = Settings { insertion: Insertion::Regret { k: 2 }, ..greedy };
-    let inputs = [
-        ("greedy insertion", problem(5, 1, fares), greedy),
-        ("regret insertion does better", problem(5, 1, fares), regret),
-        ("every move becomes tabu", problem(5, 1, fares), Settings { tenure: 2, ..regret }),
-        ("no moves", problem(5, 1, fares), Settings { moves: 0, ..regret }),
-        (
-            "round numbers past 2^24",
-            problem(5, 1, fares),
-            Settings { first_round: 1 << 24, ..regret },
-        ),
-        ("buses cost more than they save", problem(60, 1, fares), regret),
-        ("no parcel fits", problem(5, 2, fares), regret),
-        ("a parcel off every route", problem(5, 1, [[None, None], fares[1]]), regret),
-    ];
-    family().check("edges", move |case| {
-        for (name, problem, settings) in &inputs {
-            let solution = solve(case, problem, *settings);
-            case.show(name, format!("{solution:?}"));
-        }
-    })
+/// A whole search shows only its best timetable's plans. This shows many, mostly of full buses.
+fn one_timetable(case: &mut Case) {
+    let (problem, settings) = Ranges { scenarios: 1..=40, ..Ranges::FULL }.draw(case);
+    let cancelled: Timetable = case.value("cancelled", 0..=u8::MAX).into();
+    let got = Pricer::new(case, &problem, settings).evaluate(case, !cancelled);
+    verify(case, &problem, &got, || problem.evaluate(!cancelled, settings));
 }
 
 fn pipeline(ranges: Ranges) -> impl Fn(&mut Case) {
@@ -92,21 +72,21 @@ fn tiny(case: &mut Case) {
     }
 }
 
-/// Solves on the device. The solution must be feasible, and the reference's.
 fn solve(case: &mut Case, problem: &Problem, settings: Settings) -> Solution {
     let got = solver::solve(case, problem, settings);
+    verify(case, problem, &got, || problem.solve(settings));
+    got
+}
+
+/// A solution must be feasible, and the reference's.
+fn verify(case: &mut Case, problem: &Problem, got: &Solution, reference: impl Fn() -> Solution) {
     for (orders, plan) in zip(&problem.scenarios, &got.plans) {
-        case.ensure(
-            problem.allows(orders, got.timetable, plan),
-            format_args!("{plan:?} is feasible"),
-        );
+        let feasible = problem.allows(orders, got.timetable, plan);
+        case.ensure(feasible, format_args!("every plan is feasible: {plan:?} is not"));
     }
     if case.compares() {
-        let want = problem.solve(settings);
-        case.ensure(
-            got == want,
-            format_args!("the solution is the reference's: {got:?} against {want:?}"),
-        );
+        let want = reference();
+        let message = format_args!("the solution is the reference's: {got:?} against {want:?}");
+        case.ensure(*got == want, message);
     }
-    got
 }

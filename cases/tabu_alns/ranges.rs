@@ -3,7 +3,7 @@
 use std::iter::zip;
 use std::ops::RangeInclusive;
 
-use warpcheck::Case;
+use warpcheck::{Case, Values};
 
 use super::reference::{Insertion, Order, Problem, Schedule, Settings};
 
@@ -43,7 +43,7 @@ impl Ranges {
         let scenarios = case.size("scenarios", self.scenarios.clone());
         let fixed_costs = case.array("fixed_costs", schedules, 0..=12);
         let capacities = case.array("capacities", schedules, 1..=6);
-        let demands = case.array("demands", scenarios * orders, 0..=3);
+        let demands = case.array("demands", scenarios * orders, Values::range(1..=3).include([0]));
 
         // Few fares make ties common. One above the dearest stands for a route that the order is off.
         let dearest = case.pick("dearest_fare", &[2, 9]);

@@ -72,14 +72,7 @@ pub struct Solution {
 impl Problem {
     /// Searches from the empty timetable.
     pub fn solve(&self, settings: Settings) -> Solution {
-        let evaluate = |timetable| {
-            let plans: Vec<_> = self
-                .scenarios
-                .iter()
-                .map(|orders| self.improve(orders, timetable, settings))
-                .collect();
-            Solution { moves: vec![], timetable, price: self.price(timetable, &plans), plans }
-        };
+        let evaluate = |timetable| self.evaluate(timetable, settings);
         let mut best = evaluate(0);
         let (mut timetable, mut moves, mut tabu) = (0, Vec::new(), VecDeque::new());
         for _ in 0..settings.moves {
@@ -97,6 +90,13 @@ impl Problem {
             }
         }
         Solution { moves, ..best }
+    }
+
+    /// The plans that removal and repair makes for one timetable, and its price.
+    pub fn evaluate(&self, timetable: Timetable, settings: Settings) -> Solution {
+        let improve = |orders: &Vec<Order>| self.improve(orders, timetable, settings);
+        let plans: Vec<_> = self.scenarios.iter().map(improve).collect();
+        Solution { moves: vec![], timetable, price: self.price(timetable, &plans), plans }
     }
 
     /// The least price of any timetable with any feasible plans. Its time is exponential.

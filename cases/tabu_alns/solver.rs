@@ -48,7 +48,7 @@ pub fn solve(case: &mut Case, problem: &Problem, settings: Settings) -> Solution
     let prices = case.scratch::<f32>("prices", neighbours);
     let tabu = case.scratch_from("tabu", &vec![NO_MOVE; settings.tenure]);
 
-    let mut state = Search { best_price: pricer.price_now(case, 0), ..Search::zeroed() };
+    let mut state = Search { best_price: pricer.evaluate(case, 0).price, ..Search::zeroed() };
     let search = case.inout_from("search", &[state]);
     let mut moves = Vec::new();
     while moves.len() < settings.moves {
@@ -67,23 +67,14 @@ pub fn solve(case: &mut Case, problem: &Problem, settings: Settings) -> Solution
     }
 
     // Only prices were kept on the way, so the best timetable's plans are made once more.
-    let price = pricer.price_now(case, state.best_timetable);
-    case.ensure(
-        price == state.best_price,
-        format_args!("the best price repeats: {price}, after {}", state.best_price),
-    );
-    let schedules: Vec<_> =
-        case.read(&pricer.schedule_of).into_iter().map(|s| s.try_into().ok()).collect();
-    Solution {
-        moves,
-        timetable: state.best_timetable,
-        price,
-        plans: schedules.chunks(problem.scenarios[0].len()).map(Vec::from).collect(),
-    }
+    let best = pricer.evaluate(case, state.best_timetable);
+    let (now, then) = (best.price, state.best_price);
+    case.ensure(now == then, format_args!("the best price repeats: {now}, after {then}"));
+    Solution { moves, ..best }
 }
 
 /// A problem on the device, and what it takes to price a timetable there.
-struct Pricer {
+pub struct Pricer {
     problem: Arg,
     repair: Repair,
     costs: Buffer<f32>,
@@ -92,7 +83,7 @@ struct Pricer {
 }
 
 impl Pricer {
-    fn new(case: &mut Case, problem: &Problem, settings: Settings) -> Self {
+    pub fn new(case: &mut Case, problem: &Problem, settings: Settings) -> Self {
         let Problem { schedules, scenarios, penalty } = problem;
         let orders = || scenarios.iter().flatten();
         let fixed_costs: Vec<_> =
@@ -122,15 +113,19 @@ impl Pricer {
 
     /// Has the device write the price of `timetable` to `price`.
     fn price(&self, case: &mut Case, timetable: Timetable, price: Arg) {
-        const BLOCK: usize = 4;
+        const BLOCK: usize = 32;
         let Self { problem, repair, costs, schedule_of, .. } = self;
         let args = (problem.clone(), Arg::pod(repair), timetable, costs, schedule_of);
         case.launch("assign_orders", costs.len().div_ceil(BLOCK), BLOCK, args);
         case.launch("price_timetable", 1, 1, (problem.clone(), timetable, costs, price));
     }
 
-    fn price_now(&self, case: &mut Case, timetable: Timetable) -> f32 {
+    /// The plans and the price of `timetable`, on the host.
+    pub fn evaluate(&self, case: &mut Case, timetable: Timetable) -> Solution {
         self.price(case, timetable, self.price.at(0));
-        case.read(&self.price)[0]
+        let schedule_of = case.read(&self.schedule_of);
+        let plan = |schedules: &[i32]| schedules.iter().map(|&s| s.try_into().ok()).collect();
+        let plans = schedule_of.chunks(schedule_of.len() / self.costs.len()).map(plan).collect();
+        Solution { moves: vec![], timetable, price: case.read(&self.price)[0], plans }
     }
 }
