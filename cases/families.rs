@@ -2,8 +2,9 @@
 
 use std::process::{Command, ExitCode};
 
-use warpcheck::Device;
 use warpcheck::mutate::{LEDGER_VARIABLE, Mutants};
+use warpcheck::{Device, Suite};
+use warpcheck_suite::laguerre::stack;
 use warpcheck_suite::{atomic_grid, laguerre, polygon_area, regret_k, tabu_alns};
 
 fn main() -> ExitCode {
@@ -24,24 +25,18 @@ fn main() -> ExitCode {
     }
 
     suite.add(laguerre::doubly_recursive_at_degree_10());
-    for (name, test) in [
-        (
-            "laguerre::stack::least_limit",
-            laguerre::stack::the_limit_in_the_report_is_the_least_that_works as fn(_),
-        ),
-        (
-            "laguerre::stack::predicted_depth",
-            laguerre::stack::the_fault_comes_at_the_predicted_depth,
-        ),
-    ] {
-        suite.test(format!("{name}::cpu"), move || test(Device::Cpu));
-        suite.gpu_test(name, move || test(Device::Gpu));
-    }
+    add_for_each_device(&mut suite, "laguerre::stack::least_limit", stack::least_limit);
+    add_for_each_device(&mut suite, "laguerre::stack::predicted_depth", stack::predicted_depth);
     suite.test("regret_k::crashing_compiler", || {
         warpcheck::assert_snapshot!(regret_k::crashing_compiler())
     });
     suite.test("mutation::tests_collect_their_mutants", tests_collect_their_mutants);
     suite.run()
+}
+
+fn add_for_each_device(suite: &mut Suite, name: &str, test: fn(Device)) {
+    suite.test(format!("{name}::cpu"), move || test(Device::Cpu));
+    suite.gpu_test(name, move || test(Device::Gpu));
 }
 
 /// Runs one of these tests again, as `warpcheck mutate Cargo.toml` would.

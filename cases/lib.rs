@@ -12,3 +12,4 @@ pub mod tabu_alns;
 
 mod family;
 mod float;
+mod twin;

@@ -67,7 +67,9 @@ __device__ void add_to(Cell<T>* cell, T energy, T squares) {
 }
 
 template <typename T>
-__device__ void deposit(Cell<T>* cell, T energy) { add_to(cell, energy, energy * energy); }
+__device__ void deposit(Cell<T>* cell, T energy) {
+    add_to(cell, energy, energy * energy);
+}
 
 // Moves each photon `steps` times. Each time it gives up the fraction `absorbed` of its energy,
 // which is 1 - exp(-dt / t_damp): to its cell, or half each to the two between which it crosses.
@@ -106,8 +108,8 @@ __global__ void transport(Grid grid, int steps, T absorbed, unsigned count, Phot
 // Gathers in shared memory first, so that each block adds to each global cell once.
 // Needs one `Cell<T>` of dynamic shared memory for each cell of the grid.
 template <typename T>
-__global__ void transport_gathered(Grid grid, int steps, T absorbed, unsigned count, Photon* photons,
-                                   T* energies, Cell<T>* cells) {
+__global__ void transport_gathered(Grid grid, int steps, T absorbed, unsigned count,
+                                   Photon* photons, T* energies, Cell<T>* cells) {
     extern __shared__ double shared[];
     Cell<T>* tile = reinterpret_cast<Cell<T>*>(shared);
     unsigned size = grid.columns * grid.rows;

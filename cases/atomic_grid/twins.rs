@@ -5,42 +5,39 @@ use warpcheck::{Arg, Case, Check, Kind, Report};
 use super::reference::{Grid, Photon};
 use super::simulation::{Kernel, Shape, Simulation};
 use super::{crowded, family, scattered};
-use crate::family::Twin;
 
 /// Where Linux keeps a program's stack: what `&variable` gives on the host.
 const HOST_ADDRESS: u64 = 0x7ffd_5e2c_1a40;
+const ONE_CELL: Grid = Grid { columns: 1, rows: 1 };
+const SEED: u64 = 0;
 
 /// The checks that must fail.
 pub fn twins() -> Vec<Check> {
-    let family = family();
-    let edited = |name, right, wrong| {
-        family.edited(name, [right, wrong], |case| scattered::<f32>(case, Kernel::Direct))
-    };
+    let direct = |case: &mut Case| scattered::<f32>(case, Kernel::Direct);
     vec![
-        family
-            .check("total_size_as_extent", total_size_as_extent)
+        family()
+            .twin("total_size_as_extent", total_size_as_extent)
             .fails_at(Kind::OutOfBounds, "atomicAdd(&cell->energy")
             .fails_on_gpu_too()
             .verify(blames_the_transport_on_two_cells),
-        family.check("swapped_extents", swapped_extents).fails_with(Kind::Mismatch),
-        family.check("scalar_by_reference", scalar_by_reference).fails_with(Kind::ArgumentMismatch),
-        family.check("host_pointer", host_pointer).fails_at(Kind::OutOfBounds, "photons[i].x ="),
-        family
-            .edited(
-                "one_based_index",
-                ["grid.columns + column", "grid.columns + column + 1"],
-                crowded,
-            )
+        family().twin("swapped_extents", swapped_extents).fails_with(Kind::Mismatch),
+        family()
+            .twin("scalar_by_reference", scalar_by_reference)
+            .fails_with(Kind::ArgumentMismatch),
+        family().twin("host_pointer", host_pointer).fails_at(Kind::OutOfBounds, "photons[i].x ="),
+        family()
+            .twin("one_based_index", crowded)
+            .edit("grid.columns + column", "grid.columns + column + 1")
             .fails_at(Kind::OutOfBounds, "atomicAdd(&cell->energy"),
-        edited("plain_addition", "atomicAdd(&cell->energy, energy)", "cell->energy += energy")
+        family()
+            .twin("plain_addition", direct)
+            .edit("atomicAdd(&cell->energy, energy)", "cell->energy += energy")
             .fails_at(Kind::DataRace, "cell->energy += energy"),
-        edited(
-            "energy_not_conserved",
-            "energy -= given",
-            "energy -= from == to ? given : given / 2",
-        )
-        .fails_with(Kind::Mismatch)
-        .verify(|report| assert!(report.findings[0].message.contains("energy is conserved"))),
+        family()
+            .twin("energy_not_conserved", direct)
+            .edit("energy -= given", "energy -= from == to ? given : given / 2")
+            .fails_with(Kind::Mismatch)
+            .verify(|report| assert!(report.findings[0].message.contains("energy is conserved"))),
     ]
 }
 
@@ -70,15 +67,11 @@ fn blames_the_transport_on_two_cells(report: &Report) {
 }
 
 fn scalar_by_reference(case: &mut Case) {
-    let photons = case.output::<Photon>("photons", 1);
-    case.launch(
-        "emit",
-        1,
-        1,
-        (Arg::pod(&Grid { columns: 1, rows: 1 }), 0u64, HOST_ADDRESS, &photons),
-    );
+    let (count, photons) = (HOST_ADDRESS, case.output::<Photon>("photons", 1));
+    case.launch("emit", 1, 1, (Arg::pod(&ONE_CELL), SEED, count, &photons));
 }
 
 fn host_pointer(case: &mut Case) {
-    case.launch("emit", 1, 1, (Arg::pod(&Grid { columns: 1, rows: 1 }), 0u64, 1u32, HOST_ADDRESS));
+    let (count, photons) = (1u32, HOST_ADDRESS);
+    case.launch("emit", 1, 1, (Arg::pod(&ONE_CELL), SEED, count, photons));
 }

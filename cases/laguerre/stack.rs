@@ -8,15 +8,16 @@ use warpcheck::{Device, Report, Style, Verdict};
 use super::twins::{need, recursive, singly_recursive};
 
 /// The kernel passes with the bytes that the report names, and fails with one frame less.
-pub fn the_limit_in_the_report_is_the_least_that_works(device: Device) {
+pub fn least_limit(device: Device) {
     const CALLS: u32 = 101;
     let bytes = need(&run(device, CALLS, 1024)).bytes as u32;
     assert_passes(&run(device, CALLS, bytes));
     assert_eq!(need(&run(device, CALLS, bytes - bytes / CALLS)).depth, CALLS);
 }
 
+/// Under each of three limits, the fault comes at exactly the depth that the engine predicts.
 /// Each pass here follows a fault, so it also shows that a fault leaves nothing behind.
-pub fn the_fault_comes_at_the_predicted_depth(device: Device) {
+pub fn predicted_depth(device: Device) {
     for limit in [1024, 2048, 8192] {
         let depth = need(&run(device, 1000, limit)).depth;
         assert_eq!(run(device, depth, limit).verdict, Verdict::Fail);

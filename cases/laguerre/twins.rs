@@ -3,7 +3,7 @@
 use warpcheck::{Case, Check, Kind, Report, StackNeed, source};
 
 use super::{evaluate, reference};
-use crate::family::{Family, Twin};
+use crate::family::Family;
 use crate::float::{Float, widen};
 
 pub(super) fn recursive() -> Family {
@@ -14,7 +14,7 @@ pub(super) fn recursive() -> Family {
 pub fn twins() -> Vec<Check> {
     let family = recursive();
     let twin = |name, case: fn(&mut Case), call| {
-        family.check(name, case).fails_at(Kind::StackOverflow, call).fails_on_gpu_too()
+        family.twin(name, case).fails_at(Kind::StackOverflow, call).fails_on_gpu_too()
     };
     vec![
         twin("doubly_recursive", |case| doubly_recursive(case, 30), "recurse_twice(n - 1"),
@@ -47,10 +47,8 @@ fn doubly_recursive(case: &mut Case, degree: u32) {
     let x = widen(x.initial());
     let greatest = reference::laguerre(degree, ALPHA.into(), &[0.0])[0];
     let bound = 10.0 * f64::from(degree * degree) * f32::ROUNDOFF * greatest;
-    case.expect_within(
-        &y,
-        reference::laguerre(degree, ALPHA.into(), &x).into_iter().map(|want| (want, bound)),
-    );
+    let want = reference::laguerre(degree, ALPHA.into(), &x);
+    case.expect_within(&y, want.into_iter().map(|want| (want, bound)));
 }
 
 pub(super) fn singly_recursive(case: &mut Case, degree: u32) {

@@ -32,8 +32,8 @@ __global__ void polygon_area(int count, const Polygon<T>* polygons, T* areas) {
     T twice_area = 0;
 #pragma unroll 1
     for (int j = 2; j < polygons[i].count; ++j) {
-        twice_area += (p[j - 1].x - p[0].x) * (p[j].y - p[0].y) -
-                      (p[j - 1].y - p[0].y) * (p[j].x - p[0].x);
+        twice_area +=
+            (p[j - 1].x - p[0].x) * (p[j].y - p[0].y) - (p[j - 1].y - p[0].y) * (p[j].x - p[0].x);
     }
     areas[i] = fabs(twice_area) / 2;
 }
@@ -67,7 +67,8 @@ struct Grid {
           cell{cell_size(box.right - origin.x), cell_size(box.top - origin.y)} {}
 
     __device__ Point<int> snap(Point<float> p) const {
-        return {__double2int_rn((p.x - origin.x) / cell.x), __double2int_rn((p.y - origin.y) / cell.y)};
+        return {__double2int_rn((p.x - origin.x) / cell.x),
+                __double2int_rn((p.y - origin.y) / cell.y)};
     }
 };
 
@@ -83,7 +84,7 @@ __device__ bool wraps_wider(Point<int> from, Point<int> to, Point<int> other) {
 }
 
 // Gift wrapping. Writes the corners anticlockwise, from the lowest of the leftmost points, and
-// returns how many there are.
+// returns how many there are. Points that the grid moves may gain or lose a nearly flat corner.
 __device__ __noinline__ int wrap(const Point<float>* points, int count, Point<float>* hull) {
     if (count == 0) return 0;
     Grid grid(enclose(box_at(points[0]), points + 1, count - 1));
@@ -172,7 +173,8 @@ __device__ __noinline__ float overlap(const Point<float>* a, int a_count, Vertex
     return fabs(twice_area * grid.cell.x * grid.cell.y) / 2;
 }
 
-__global__ void intersect(int count, const Polygon<float>* a, const Polygon<float>* b, float* areas) {
+__global__ void intersect(int count, const Polygon<float>* a, const Polygon<float>* b,
+                          float* areas) {
     int i = thread_index();
     if (i >= count) return;
     Vertex a_ring[MAX_POINTS + 1], b_ring[MAX_POINTS + 1];
@@ -188,7 +190,8 @@ __global__ void intersect_in_global(int count, const Polygon<float>* a, const Po
 }
 
 // How much of each box the hull of a cloud of projected points covers.
-__global__ void hull_in_box(int count, const Polygon<float>* clouds, const Box* boxes, float* areas) {
+__global__ void hull_in_box(int count, const Polygon<float>* clouds, const Box* boxes,
+                            float* areas) {
     int i = thread_index();
     if (i >= count) return;
     Point<float> hull[MAX_POINTS];

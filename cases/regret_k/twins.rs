@@ -4,27 +4,22 @@ use warpcheck::{Check, Kind, source};
 use warpcheck_toolchain::Toolchain;
 
 use super::{any_k, choice, family, in_every_build, two};
-use crate::family::{NVCC_VERSION, Twin};
+use crate::family::NVCC_VERSION;
 
 /// The checks that must fail.
 pub fn twins() -> Vec<Check> {
-    let family = family();
     vec![
-        family
-            .edited("reads_k_costs", ["int i = 1; i < found", "int i = 1; i < k"], any_k::<f32>)
+        family()
+            .twin("reads_k_costs", any_k::<f32>)
+            .edit("int i = 1; i < found", "int i = 1; i < k")
             .fails_at(Kind::UninitializedRead, "cheapest[i] - cheapest[0]"),
-        family
-            .edited(
-                "infinity_minus_infinity",
-                [
-                    "if (second == INFINITY) return first == INFINITY ? -INFINITY : 0;",
-                    "if (second == INFINITY && first < second) return 0;",
-                ],
-                two::<f32>,
-            )
+        family()
+            .twin("infinity_minus_infinity", two::<f32>)
+            .edit("first == INFINITY ? -INFINITY : 0", "first - first")
             .fails_with(Kind::Mismatch),
-        family
-            .edited("reduction_without_barrier", ["__syncthreads();", ""], choice::<f32>)
+        family()
+            .twin("reduction_without_barrier", choice::<f32>)
+            .edit("__syncthreads();", "")
             .fails_at(Kind::DataRace, "best[t]"),
     ]
 }

@@ -35,7 +35,7 @@ pub fn checks() -> Vec<Check> {
     ]
 }
 
-/// A whole search shows only its best timetable's plans. This shows many, mostly of full buses.
+/// A whole search shows only the plans of its best timetable. This shows many more.
 fn one_timetable(case: &mut Case) {
     let (problem, settings) = Ranges { scenarios: 1..=40, ..Ranges::FULL }.draw(case);
     let cancelled: Timetable = case.value("cancelled", 0..=u8::MAX).into();

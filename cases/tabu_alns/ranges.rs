@@ -45,7 +45,7 @@ impl Ranges {
         let capacities = case.array("capacities", schedules, 1..=6);
         let demands = case.array("demands", scenarios * orders, Values::range(1..=3).include([0]));
 
-        // Few fares make ties common. One above the dearest stands for a route that the order is off.
+        // Few fares make ties common. One above the dearest means that the order is off the route.
         let dearest = case.pick("dearest_fare", &[2, 9]);
         let fares = case.array("fares", scenarios * orders * schedules, 0..=dearest + 1);
         let on_route = |&fare| (fare <= dearest).then_some(fare);

@@ -12,12 +12,12 @@ constexpr int MAX_SCHEDULES = 8, MAX_ORDERS = 8;
 constexpr int UNSERVED = -1, NO_MOVE = -1;
 
 struct Problem {
-    int schedules, orders, scenarios;  // At least 1 of each, and at most the limits above.
-    float penalty;             // For each order left unserved. It exceeds every finite fare.
-    const float* fixed_costs;  // [schedule]
-    const int* capacities;     // [schedule]
-    const int* demands;        // [scenario][order]
-    const float* fares;        // [scenario][order][schedule], infinite off the schedule's route
+    int schedules, orders, scenarios;  // At least 1 of each.
+    float penalty;                     // For each order left unserved. It exceeds every fare.
+    const float* fixed_costs;          // [schedule]
+    const int* capacities;             // [schedule]
+    const int* demands;                // [scenario][order]
+    const float* fares;                // [scenario][order][schedule], infinite off the route
 };
 
 struct Repair {
@@ -33,6 +33,8 @@ struct Scenario {
     int schedules, orders;
     const int* demands;
     const float* fares;
+
+    __device__ float fare(int order, int s) const { return fares[order * schedules + s]; }
 };
 
 struct Assignment {
@@ -52,11 +54,18 @@ __device__ int cheapest_place(const float* costs, int places) {
     return cheapest;
 }
 
-__device__ float greedy(const float* costs, int places, int) { return -costs[cheapest_place(costs, places)]; }
-__device__ float by_regret(const float* costs, int places, int k) { return regret_of(costs, places, k); }
+__device__ float greedy(const float* costs, int places, int) {
+    return -costs[cheapest_place(costs, places)];
+}
+
+__device__ float by_regret(const float* costs, int places, int k) {
+    return regret_of(costs, places, k);
+}
+
 __device__ Urgency insertions[] = {greedy, by_regret};
 
-__device__ __noinline__ void insert(const Scenario& scenario, Assignment& plan, int order, int schedule) {
+__device__ __noinline__ void insert(const Scenario& scenario, Assignment& plan, int order,
+                                    int schedule) {
     plan.schedule_of[order] = schedule;
     plan.room[schedule] -= scenario.demands[order];
     assert(plan.room[schedule] >= 0);
@@ -69,7 +78,8 @@ __device__ void remove(const Scenario& scenario, Assignment& plan, int order) {
 }
 
 // Inserts unserved orders, each at its cheapest place, until none fits.
-__device__ __noinline__ void repair(const Scenario& scenario, const Repair& settings, Assignment& plan) {
+__device__ __noinline__ void repair(const Scenario& scenario, const Repair& settings,
+                                    Assignment& plan) {
     Urgency urgency = insertions[settings.insertion];
     while (true) {
         Candidate<float> next = {-INFINITY, NO_ORDER};
@@ -81,7 +91,7 @@ __device__ __noinline__ void repair(const Scenario& scenario, const Repair& sett
 #pragma unroll 1
             for (int s = 0; s < scenario.schedules; ++s) {
                 bool fits = scenario.demands[order] <= plan.room[s];
-                costs[s] = fits ? scenario.fares[order * scenario.schedules + s] : INFINITY;
+                costs[s] = fits ? scenario.fare(order, s) : INFINITY;
             }
             next = better(next, {urgency(costs, scenario.schedules, settings.k), order});
             if (next.order == order) place = cheapest_place(costs, scenario.schedules);
@@ -96,15 +106,15 @@ __device__ float cost_of(const Scenario& scenario, const Assignment& plan, float
 #pragma unroll 1
     for (int order = 0; order < scenario.orders; ++order) {
         int schedule = plan.schedule_of[order];
-        cost += schedule == UNSERVED ? penalty : scenario.fares[order * scenario.schedules + schedule];
+        cost += schedule == UNSERVED ? penalty : scenario.fare(order, schedule);
     }
     return cost;
 }
 
 // Fills an empty plan. Then each round removes a run of orders that starts at the round's number,
 // repairs the plan, and keeps the result if it is cheaper.
-__device__ __noinline__ float improve(const Scenario& scenario, const Repair& settings, float penalty,
-                                      Assignment& plan) {
+__device__ __noinline__ float improve(const Scenario& scenario, const Repair& settings,
+                                      float penalty, Assignment& plan) {
     repair(scenario, settings, plan);
     float cost = cost_of(scenario, plan, penalty);
     int end = settings.first_round + settings.rounds;
@@ -134,19 +144,24 @@ __global__ void assign_orders(Problem problem, Repair settings, unsigned timetab
                          problem.fares + first_order * problem.schedules};
     Assignment plan = {};
 #pragma unroll 1
-    for (int s = 0; s < problem.schedules; ++s) plan.room[s] = timetable >> s & 1 ? problem.capacities[s] : -1;
+    for (int s = 0; s < problem.schedules; ++s) {
+        plan.room[s] = timetable >> s & 1 ? problem.capacities[s] : -1;
+    }
 #pragma unroll 1
     for (int order = 0; order < problem.orders; ++order) plan.schedule_of[order] = UNSERVED;
 
     costs[index] = improve(scenario, settings, problem.penalty, plan);
 #pragma unroll 1
-    for (int order = 0; order < problem.orders; ++order) schedule_of[first_order + order] = plan.schedule_of[order];
+    for (int order = 0; order < problem.orders; ++order) {
+        schedule_of[first_order + order] = plan.schedule_of[order];
+    }
 }
 
 // ---- The search over timetables. Its kernels take one thread each.
 
 // Divides last, so that with whole costs, timetables that tie exactly also tie as floats.
-__global__ void price_timetable(Problem problem, unsigned timetable, const float* costs, float* price) {
+__global__ void price_timetable(Problem problem, unsigned timetable, const float* costs,
+                                float* price) {
     float total = 0;
 #pragma unroll 1
     for (int s = 0; s < problem.schedules; ++s) {
@@ -174,7 +189,8 @@ __device__ bool is_tabu(const int* tabu, int tenure, int move) {
 
 // Moves to the cheapest neighbour, where `prices[s]` is the price with schedule `s` switched.
 // The last `tenure` moves are tabu, unless they lead to the best price yet.
-__global__ void make_move(int neighbours, const float* prices, int tenure, int* tabu, Search* search) {
+__global__ void make_move(int neighbours, const float* prices, int tenure, int* tabu,
+                          Search* search) {
     int move = NO_MOVE;
 #pragma unroll 1
     for (int s = 0; s < neighbours; ++s) {

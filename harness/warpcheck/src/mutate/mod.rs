@@ -42,7 +42,7 @@ const SPARE_STEPS: u64 = 1000;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The check does not pass as it is, so its failures would prove nothing.
-    #[error("`{}` must pass before it is mutated:\n{}", .0.case, .0.render(Style::Plain).trim_end())]
+    #[error("`{}` must pass before it is mutated:\n{}", .0.case, .0.render(Style::Plain))]
     NotPassing(Box<Report>),
     /// The file in which tests collect their mutants cannot be used.
     #[error("cannot keep mutants in {}: {}", .0.display(), .1)]

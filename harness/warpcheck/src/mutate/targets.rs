@@ -66,7 +66,10 @@ fn outside_failures<'a>(
     module: &'a Module,
     body: &'a Body,
 ) -> impl Iterator<Item = &'a Instruction> {
-    let is_assertion = |symbol| matches!(symbol, Symbol::Function(id) if module.functions[id.index()].name == "__assertfail");
+    let is_assertion = |symbol| match symbol {
+        Symbol::Function(id) => module.functions[id.index()].name == "__assertfail",
+        Symbol::Variable(_) => false,
+    };
     let mut doomed = false;
     body.instructions.iter().rev().filter(move |instruction| {
         match instruction.opcode.split('.').next() {
