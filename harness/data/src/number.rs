@@ -101,6 +101,12 @@ pub(crate) fn limits(scalar: Scalar) -> (Number, Number) {
     }
 }
 
+/// This is a library call, which the optimizer would otherwise make for every float too.
+#[inline(never)]
+fn wide_to_f64(value: i128) -> f64 {
+    value as f64
+}
+
 fn is_signed(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64)
 }
@@ -109,7 +115,7 @@ impl Number {
     /// The nearest `f64`.
     pub fn to_f64(self) -> f64 {
         match self {
-            Self::Int(value) => value as f64,
+            Self::Int(value) => wide_to_f64(value),
             Self::Float(value) => value,
         }
     }

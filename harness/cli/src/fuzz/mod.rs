@@ -85,7 +85,7 @@ impl Arguments {
         }
         let mut reports = match search.failure.as_deref().and_then(|it| replay(check, it)) {
             Some(report) => vec![report],
-            None => review(check, &corpus, &search)?,
+            None => review(check, &corpus, &search, first)?,
         };
         reports[0].runs = search.runs.max(reports[0].runs);
         reports[0].notes.extend(unkept);
@@ -119,19 +119,22 @@ fn replay(check: &Check, input: &[u8]) -> Option<Report> {
 }
 
 /// Runs what the search kept as `check` would, for its coverage, its caveats and the GPU's verdict.
-fn review(check: &Check, corpus: &Path, search: &Search) -> std::io::Result<Vec<Report>> {
-    let mut reports = Vec::new();
-    for device in check.devices() {
-        let unchecked = |why| Report::error(check.name(), device, why);
-        let report = replay_corpus(check.clone(), &[corpus, &search.slow_inputs], device)?.pop();
-        reports.push(match report {
-            _ if search.failure.is_some() => {
-                unchecked("an input failed, but not when it ran again")
-            }
-            Some(report) => report,
-            None => unchecked("the search ended before it had kept any input"),
-        });
+/// Where it kept nothing, the `first` reports stand.
+fn review(
+    check: &Check,
+    corpus: &Path,
+    search: &Search,
+    first: Vec<Report>,
+) -> std::io::Result<Vec<Report>> {
+    if search.failure.is_some() {
+        let why = "an input failed, but not when it ran again";
+        return Ok(vec![Report::error(check.name(), first[0].device, why)]);
     }
+    let again = |first: Report| {
+        let reports = replay_corpus(check.clone(), &[corpus, &search.slow_inputs], first.device);
+        reports.map(|mut reports| reports.pop().unwrap_or(first))
+    };
+    let mut reports = first.into_iter().map(again).collect::<Result<Vec<_>, _>>()?;
     if search.skipped > 0 {
         let note = format!("{} slow inputs were skipped; `check` runs such inputs", search.skipped);
         reports[0].notes.push(note);

@@ -86,7 +86,7 @@ impl<'a> Supervisor<'a> {
         for (position, other) in others.iter().enumerate() {
             command.arg(self.link(other, &format!("other{position}"))?);
         }
-        self.watch(command.arg("-merge=1"), corpus, Duration::MAX)
+        self.watch(command.arg("-merge=1"), corpus, None)
     }
 
     pub fn search(
@@ -103,7 +103,19 @@ impl<'a> Supervisor<'a> {
                 command.args([&format!("-fork={jobs}"), "-ignore_timeouts=0", "-ignore_ooms=0"])
             }
         };
-        self.watch(&mut command, corpus, time)
+        let search = self.watch(&mut command, corpus, Some(time))?;
+        self.merge(corpus, &self.unfinished_jobs()).map(|_| search)
+    }
+
+    /// `-fork` merges a job's inputs, which it keeps in a folder `C<job>`, only when the job ends.
+    fn unfinished_jobs(&self) -> Vec<PathBuf> {
+        let named = |folder: &Path, prefix: &'static str| {
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            entries
+                .filter(move |it| it.file_name().to_string_lossy().starts_with(prefix))
+                .map(|it| it.path())
+        };
+        named(self.folder(), "libFuzzerTemp").flat_map(|folder| named(&folder, "C")).collect()
     }
 
     fn libfuzzer(&self, corpus: &Path) -> Result<Command, Box<dyn Error>> {
@@ -126,25 +138,25 @@ impl<'a> Supervisor<'a> {
     fn link(&self, folder: &Path, name: &str) -> Result<PathBuf, String> {
         let link = self.folder().join(name);
         let real = fs::read_dir(folder).and_then(|_| folder.canonicalize());
-        let linked =
-            real.and_then(|real| if link.exists() { Ok(()) } else { symlink(real, &link) });
+        let linked = real.and_then(|real| {
+            _ = fs::remove_file(&link);
+            symlink(real, &link)
+        });
         linked.map(|()| link).map_err(|cause| format!("cannot read {}: {cause}", folder.display()))
     }
 
+    /// Runs a search for `time` at most, or a merge to its end.
     fn watch(
         &self,
         command: &mut Command,
         corpus: &Path,
-        time: Duration,
+        time: Option<Duration>,
     ) -> Result<Search, Box<dyn Error>> {
         let (mut group, started) = (Group(command.spawn()?), Instant::now());
         let (bar, mut next_line) = (ProgressBar::new_spinner(), Duration::ZERO);
         let mut status = None;
-        while status.is_none()
-            && started.elapsed() < time
-            && !self.interrupted.load(Relaxed)
-            && self.exchange.failure().is_none()
-        {
+        let is_over = |time| started.elapsed() >= time || self.interrupted.load(Relaxed);
+        while status.is_none() && !time.is_some_and(is_over) && self.exchange.failure().is_none() {
             thread::sleep(POLL_PERIOD);
             if bar.is_hidden() && started.elapsed() >= next_line + LINE_PERIOD {
                 eprintln!("{}", self.progress(corpus, started.elapsed()));

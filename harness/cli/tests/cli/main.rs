@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod docs;
+mod fuzz;
 mod init;
 mod keys;
 mod mutate;

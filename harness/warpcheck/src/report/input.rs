@@ -37,9 +37,7 @@ pub(crate) fn describe_scalars(draws: &Draws) -> String {
 /// What the kernels were given, and the arrays that the case made it from.
 fn inputs(case: &Case) -> impl Iterator<Item = (&str, Scalar, &[u8])> {
     let buffers = case.plan.buffers.iter().filter_map(|it| match (it.element, &it.contents) {
-        (Element::Scalar(scalar), Contents::Bytes(bytes) | Contents::Repeated(bytes)) => {
-            Some((&*it.name, scalar, &bytes[..]))
-        }
+        (Element::Scalar(scalar), Contents::Bytes(bytes)) => Some((&*it.name, scalar, &bytes[..])),
         _ => None,
     });
     let arrays = case.draws.arrays.iter().map(|it| (&*it.name, it.scalar, &it.bytes[..]));
