@@ -219,7 +219,7 @@ fn between_floats(op: &mut Opcode, to: Type, from: Type) -> Option<Form> {
         (F32, F16, Mode::RN) => lift!(simd, |a: lift::F16| a.0[0].canonical()),
         (F32, Bf16, Mode::RN) => lift!(simd, |a: u32| Format::BF16.decode(a)),
         (F16, F32, Mode::RN) => lift!(simd, |a: f32| lift::F16::each(|_| a)),
-        (Bf16, F32, Mode::RN) => lift!(simd, |a: f32| lift::Bf16::each(|_| a)),
+        (Bf16, F32, Mode::RN) => lift!(simd, |a: f32| Narrowing::BF16.one(a)),
         _ if FLOATS.contains(&from) => {
             shared(move |a: u64| float_bits(source(a, from, mode), to, mode))
         }

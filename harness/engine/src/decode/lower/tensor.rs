@@ -35,9 +35,8 @@ unsafe fn permute<Register: Pod, Unit: Pod>(registers: Registers, slots: &[Slot]
             bytemuck::cast_slice_mut(unsafe { &mut *registers.at::<Lanes<Register>>(output) });
         for (unit, &indices) in indices.iter().enumerate() {
             // SAFETY: the indices are narrow constants.
-            for (lane, &index) in
-                unsafe { &*registers.at::<Lanes<u32>>(indices) }.iter().enumerate()
-            {
+            let indices = unsafe { &*registers.at::<Lanes<u32>>(indices) };
+            for (lane, &index) in indices.iter().enumerate() {
                 to[lane * units + unit] = from[index as usize % from.len()];
             }
         }
