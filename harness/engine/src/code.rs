@@ -94,6 +94,8 @@ pub struct Op {
     pub slots: Box<[Slot]>,
     /// How many of the slots are outputs.
     pub outputs: u16,
+    /// How many unguarded [`Action::Compute`] ops follow each other from this one on.
+    pub run: u16,
     /// The index of its instruction in the function's body.
     pub instruction: u32,
 }

@@ -53,6 +53,17 @@ pub fn any(mask: Mask, value: impl Fn(usize) -> u32) -> bool {
     bits != 0
 }
 
+/// The lanes that pass `test`. It looks at all lanes, so that it vectorizes.
+#[inline(always)]
+pub fn mask_of(test: impl Fn(usize) -> bool) -> Mask {
+    let bits = map(|lane| Mask::from(test(lane)).wrapping_neg() & 1 << lane);
+    let mut mask = 0;
+    for bit in &bits {
+        mask |= bit;
+    }
+    mask
+}
+
 /// A value for each lane. Unlike `array::from_fn`, it is always inlined into vector code.
 #[inline(always)]
 pub fn map<T: Copy + Default>(value: impl Fn(usize) -> T) -> Lanes<T> {

@@ -62,6 +62,15 @@ pub fn lay_out(mut blocks: Vec<Vec<Op>>) -> Code {
     let ops_of =
         |span: Range<usize>| code.blocks[span.start].ops.start..code.blocks[span.end - 1].ops.end;
     code.loops = loops.into_iter().map(ops_of).collect();
+    let mut run = 0u16;
+    for op in code.ops.iter_mut().rev() {
+        run = if matches!(op.action, Action::Compute(_)) && op.guard.is_none() {
+            run.saturating_add(1)
+        } else {
+            0
+        };
+        op.run = run;
+    }
     code
 }
 

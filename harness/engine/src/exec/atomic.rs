@@ -15,6 +15,11 @@ fn mailbox_keys(footprint: &Footprint, lane: usize) -> impl Iterator<Item = (u32
     footprint.bytes(lane).step_by(4).map(move |offset| (id, offset as u32))
 }
 
+/// Nothing in shared memory reaches another block.
+fn reach(footprint: &Footprint, scope: Scope) -> Scope {
+    if matches!(footprint.place, Place::Shared(_)) { Scope::Block } else { scope }
+}
+
 impl Exec<'_> {
     #[inline(always)]
     pub fn atomic(
@@ -185,7 +190,7 @@ impl Exec<'_> {
             ((self.warp.index, lane), matches!(ordering, Ordering::Strong { acquire: true, .. }));
         let (mailboxes, order) = self.mailboxes(footprint.place);
         for message in mailbox_keys(footprint, lane).filter_map(|key| mailboxes.get(&key)) {
-            order.receive(thread, message, scope, acquire);
+            order.receive(thread, message, reach(footprint, scope), acquire);
         }
     }
 
@@ -194,7 +199,7 @@ impl Exec<'_> {
         let release_at = matches!(ordering, Ordering::Strong { release: true, .. })
             .then(|| self.machine.timeline.cut());
         let (mailboxes, order) = self.mailboxes(footprint.place);
-        if let Some(post) = order.send(thread, scope, release_at) {
+        if let Some(post) = order.send(thread, reach(footprint, scope), release_at) {
             mailbox_keys(footprint, lane).for_each(|key| post(mailboxes.entry(key).or_default()));
         }
     }

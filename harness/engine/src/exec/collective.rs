@@ -21,9 +21,11 @@ impl Collective {
     }
 }
 
-/// The lane that `lane` reads, and whether that is in range (PTX ISA 9.7.9.6).
+const OUT_OF_RANGE: u32 = 32;
+
+/// The lane that `lane` reads, or itself plus [`OUT_OF_RANGE`] (PTX ISA 9.7.9.6).
 #[inline(always)]
-fn shuffle_source(mode: ShuffleMode, lane: usize, b: u32, c: u32) -> (u32, bool) {
+fn shuffle_source(mode: ShuffleMode, lane: usize, b: u32, c: u32) -> u32 {
     let (lane, b, segment) = (lane as i32, b as i32 & 31, (c >> 8) as i32 & 31);
     let bound = lane & segment | c as i32 & 31 & !segment;
     let source = match mode {
@@ -33,7 +35,7 @@ fn shuffle_source(mode: ShuffleMode, lane: usize, b: u32, c: u32) -> (u32, bool)
         ShuffleMode::Index => lane & segment | b & !segment,
     };
     let in_range = if mode == ShuffleMode::Up { source >= bound } else { source <= bound };
-    (if in_range { source } else { lane } as u32 & 31, in_range)
+    std::hint::select_unpredictable(in_range, source as u32 & 31, lane as u32 + OUT_OF_RANGE)
 }
 
 impl<'a> Exec<'a> {
@@ -202,11 +204,22 @@ impl<'a> Exec<'a> {
             registers.get::<u32>(slots[4]),
             registers.get::<u32>(slots[5]),
         );
-        let sources = lanes::map(|lane| shuffle_source(mode, lane, b[lane], c[lane]).0);
-        let mut in_range = 0;
-        for lane in 0..WARP {
-            in_range |= Mask::from(shuffle_source(mode, lane, b[lane], c[lane]).1) << lane;
-        }
+        let picks = match mode {
+            ShuffleMode::Up => {
+                lanes::map(|lane| shuffle_source(ShuffleMode::Up, lane, b[lane], c[lane]))
+            }
+            ShuffleMode::Down => {
+                lanes::map(|lane| shuffle_source(ShuffleMode::Down, lane, b[lane], c[lane]))
+            }
+            ShuffleMode::Butterfly => {
+                lanes::map(|lane| shuffle_source(ShuffleMode::Butterfly, lane, b[lane], c[lane]))
+            }
+            ShuffleMode::Index => {
+                lanes::map(|lane| shuffle_source(ShuffleMode::Index, lane, b[lane], c[lane]))
+            }
+        };
+        let sources = lanes::map(|lane| picks[lane] & 31);
+        let in_range = lanes::mask_of(|lane| picks[lane] < OUT_OF_RANGE);
         let mut results = lanes::map(|lane| values[sources[lane] as usize % WARP]);
         if present != ALL {
             for lane in

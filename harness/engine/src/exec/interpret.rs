@@ -6,7 +6,7 @@ use warpcheck_isa::{Mask, Simd, WARP};
 use super::{Exec, Group, MULTIPROCESSORS, State, Stop};
 use crate::check::sync;
 use crate::code::{Action, Class, LaunchValue, Op, Special};
-use crate::lanes;
+use crate::lanes::{self, RegisterFile};
 use crate::memory::address;
 
 /// How many backward branches a group takes before others get their turn.
@@ -22,6 +22,17 @@ pub enum Pause {
     Yielded,
     /// The schedule says that another warp goes first.
     Preempted,
+}
+
+/// Runs a stretch of arithmetic. Out of line, it need not reload the main loop's vector constants
+/// after each op.
+#[inline(never)]
+fn compute_all(ops: &[Op], registers: RegisterFile, mask: Mask) {
+    for op in ops {
+        if let Action::Compute(compute) = op.action {
+            registers.compute(compute, &op.slots, mask);
+        }
+    }
 }
 
 impl Exec<'_> {
@@ -95,6 +106,13 @@ impl Exec<'_> {
         let Group { mut mask, mut pc, .. } = self.group;
         while pc < meeting {
             let op = &ops[pc as usize];
+            if op.run > 1 {
+                let end = meeting.min(pc + u32::from(op.run));
+                compute_all(&ops[pc as usize..end as usize], registers, mask);
+                *steps += u64::from(end - pc);
+                pc = end;
+                continue;
+            }
             *steps += 1;
             let active = op
                 .guard

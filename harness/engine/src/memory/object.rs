@@ -77,6 +77,7 @@ impl Object {
         match self.element_size() {
             Some(size) => format!("`{}[{}]`", self.name, offset.div_euclid(size as i64)),
             None if offset == 0 && self.size == u64::from(width) => format!("`{}`", self.name),
+            None if offset == 0 => format!("`{}[0]`", self.name),
             None => format!(
                 "{width}-byte element {} of `{}`",
                 offset.div_euclid(width.into()),

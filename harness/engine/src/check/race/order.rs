@@ -37,6 +37,8 @@ pub struct Knowledge {
     seen: Scoped,
     /// What it knew at its last fence. A strong write releases it.
     fenced: Scoped,
+    /// What it last acquired. A thread that polls meets the same clocks again and again.
+    acquired: Scoped,
 }
 
 impl Knowledge {
@@ -232,10 +234,19 @@ impl BlockOrder {
         let near = message.near.get(&self.serial);
         let far = Some(&message.far).filter(|_| scope == Scope::Device);
         let thread = self.thread_mut(warp, lane);
-        for (clock, seen) in [(near, &mut thread.seen.near), (far, &mut thread.seen.far)] {
-            clock.into_iter().for_each(|clock| {
-                if acquire { thread.known.join(clock) } else { seen.join(clock) }
-            });
+        let Knowledge { known, seen, acquired, .. } = thread;
+        for (clock, seen, acquired) in
+            [(near, &mut seen.near, &mut acquired.near), (far, &mut seen.far, &mut acquired.far)]
+        {
+            match clock {
+                Some(clock) if clock.is(acquired) => {}
+                Some(clock) if acquire => {
+                    known.join(clock);
+                    *acquired = clock.clone();
+                }
+                Some(clock) => seen.join(clock),
+                None => {}
+            }
         }
     }
 
@@ -246,12 +257,14 @@ impl BlockOrder {
         scope: Scope,
         release_at: Option<Time>,
     ) -> Option<impl Fn(&mut Message) + use<>> {
-        let mut released = self.common.fenced.clone();
-        self.thread(warp, lane).into_iter().for_each(|thread| released.join(&thread.fenced));
-        if let Some(now) = release_at {
+        let released = if let Some(now) = release_at {
             let past = self.past_of_thread(self.past_of_warp(warp), warp, lane, now);
-            released.join(&Scoped { near: past.clone(), far: past });
-        }
+            Scoped { near: past.clone(), far: past }
+        } else {
+            let mut fenced = self.common.fenced.clone();
+            self.thread(warp, lane).into_iter().for_each(|thread| fenced.join(&thread.fenced));
+            fenced
+        };
         let (serial, is_far) = (self.serial, scope == Scope::Device && !released.far.is_empty());
         self.has_released |= is_far;
         (!released.near.is_empty()).then_some(move |message: &mut Message| {

@@ -247,6 +247,7 @@ impl<'m> Lowerer<'_, 'm> {
             guard: self.guard,
             slots: [outputs, inputs].concat().into(),
             outputs: outputs.len() as u16,
+            run: 0,
             instruction: self.index as u32,
         });
         Some(())
