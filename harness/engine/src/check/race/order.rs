@@ -9,7 +9,7 @@ use warpcheck_isa::{Lanes, Mask, WARP};
 use super::clock::{Clock, Time};
 use super::timeline::WarpId;
 use crate::code::Scope;
-use crate::lanes;
+use crate::lanes::{self, ALL};
 
 /// A clock for threads of the same block, and one for any thread.
 #[derive(Clone, Default)]
@@ -42,6 +42,15 @@ pub struct Knowledge {
 }
 
 impl Knowledge {
+    /// A fence, before which lies `past`.
+    fn fence(&mut self, past: Clock, scope: Scope) {
+        if scope == Scope::Device {
+            // All that it has seen is now known.
+            (self.seen, self.fenced.far) = (Scoped::default(), past.clone());
+        }
+        (self.known, self.fenced.near) = (past.clone(), past);
+    }
+
     fn join(&mut self, other: &Self) {
         self.known.join(&other.known);
         self.seen.join(&other.seen);
@@ -59,8 +68,21 @@ pub struct Message {
 /// Messages by object and offset.
 pub type Mailboxes = FxHashMap<(u32, u32), Message>;
 
+/// A fence by lanes that had learned nothing of their own. Often every thread fences and few
+/// signal, so it is kept once, and copied to a thread only when that needs it.
+struct WarpFence {
+    /// The lanes that it has not been copied to.
+    lanes: Mask,
+    is_whole_warp: bool,
+    scope: Scope,
+    time: Time,
+    /// What they knew, their own accesses aside.
+    past: Clock,
+}
+
 #[derive(Default)]
 pub struct WarpOrder {
+    fence: Option<WarpFence>,
     /// When all lanes last synchronized.
     pub synced: Time,
     /// For each lane, when it last synchronized with each other, if only some have.
@@ -98,6 +120,18 @@ impl BlockOrder {
         &mut self.warps[warp].threads.get_or_insert_default()[lane]
     }
 
+    /// Copies the warp's fence to those of `lanes` that took part.
+    fn copy_fence(&mut self, warp: usize, lanes: Mask) {
+        let Some(mut fence) = self.warps[warp].fence.take() else { return };
+        for lane in lanes::each(lanes & fence.lanes) {
+            let mut past = fence.past.clone();
+            past.raise(WarpId::new(self.serial, warp).keys(lane)[2], fence.time);
+            self.thread_mut(warp, lane).fence(past, fence.scope);
+        }
+        fence.lanes &= !lanes;
+        self.warps[warp].fence = Some(fence).filter(|fence| fence.lanes != 0);
+    }
+
     /// Those of `lanes` whose accesses in a slice of `owner` are not ordered before a thread.
     pub fn unordered(
         &self,
@@ -122,7 +156,9 @@ impl BlockOrder {
             .into_iter()
             .flatten()
             .map(|knowledge| &knowledge.known);
-        for clock in clocks.filter(|clock| !clock.is_empty()) {
+        let fenced =
+            own.fence.iter().filter(|fence| lanes::has(fence.lanes, lane)).map(|fence| &fence.past);
+        for clock in clocks.chain(fenced).filter(|clock| !clock.is_empty()) {
             let [block, warp, _] = owner.keys(0);
             if slice < clock.get(block) || slice < clock.get(warp) {
                 return 0;
@@ -135,15 +171,29 @@ impl BlockOrder {
     #[inline]
     pub fn sync_block(&mut self, now: Time) {
         self.barrier = now;
-        if std::mem::take(&mut self.has_thread_knowledge) {
-            for threads in self.warps.iter_mut().filter_map(|warp| warp.threads.take()) {
-                threads.iter().for_each(|thread| self.common.join(thread));
-            }
+        if self.has_thread_knowledge {
+            (0..self.warps.len()).for_each(|warp| self.pool(warp));
+            self.has_thread_knowledge = false;
+        }
+    }
+
+    /// Makes what the threads of a warp know common to the block.
+    fn pool(&mut self, warp: usize) {
+        if let Some(mut fence) = self.warps[warp].fence.take_if(|fence| fence.is_whole_warp) {
+            fence.past.raise(WarpId::new(self.serial, warp).keys(0)[1], fence.time);
+            let mut pooled = Knowledge::default();
+            pooled.fence(fence.past, fence.scope);
+            self.common.join(&pooled);
+        }
+        self.copy_fence(warp, ALL);
+        if let Some(threads) = self.warps[warp].threads.take() {
+            threads.iter().for_each(|thread| self.common.join(thread));
         }
     }
 
     /// `existing` are the lanes that the warp started with.
     pub fn sync_warp(&mut self, warp: usize, members: Mask, existing: Mask, now: Time) {
+        self.copy_fence(warp, members);
         let order = &mut self.warps[warp];
         if members & existing == existing {
             order.synced = now;
@@ -163,7 +213,8 @@ impl BlockOrder {
     }
 
     /// A warp arrives at a barrier for part of the block, and adds what it knows to `pooled`.
-    pub fn arrive(&self, warp: usize, now: Time, pooled: &mut Knowledge) {
+    pub fn arrive(&mut self, warp: usize, now: Time, pooled: &mut Knowledge) {
+        self.copy_fence(warp, ALL);
         pooled.known.raise(WarpId::new(self.serial, warp).keys(0)[1], now);
         self.warps[warp]
             .threads
@@ -210,16 +261,23 @@ impl BlockOrder {
         };
         let mut past_of_warp = self.past_of_warp(warp);
         acquire(&mut past_of_warp, &self.common.seen);
+        self.copy_fence(warp, ALL);
+        if let own @ WarpOrder { pairs: None, threads: None, .. } = &mut self.warps[warp] {
+            own.fence = Some(WarpFence {
+                lanes,
+                is_whole_warp: lanes == ALL,
+                scope,
+                time: now,
+                past: past_of_warp,
+            });
+            self.has_thread_knowledge = true;
+            return;
+        }
         for lane in lanes::each(lanes) {
             let thread = self.thread_mut(warp, lane);
             acquire(&mut thread.known, &thread.seen);
             let past = self.past_of_thread(past_of_warp.clone(), warp, lane, now);
-            let thread = self.thread_mut(warp, lane);
-            if scope == Scope::Device {
-                // All that it has seen is now known.
-                (thread.seen, thread.fenced.far) = (Scoped::default(), past.clone());
-            }
-            (thread.known, thread.fenced.near) = (past.clone(), past);
+            self.thread_mut(warp, lane).fence(past, scope);
         }
     }
 
@@ -231,6 +289,7 @@ impl BlockOrder {
         scope: Scope,
         acquire: bool,
     ) {
+        self.copy_fence(warp, 1 << lane);
         let near = message.near.get(&self.serial);
         let far = Some(&message.far).filter(|_| scope == Scope::Device);
         let thread = self.thread_mut(warp, lane);
@@ -257,6 +316,7 @@ impl BlockOrder {
         scope: Scope,
         release_at: Option<Time>,
     ) -> Option<impl Fn(&mut Message) + use<>> {
+        self.copy_fence(warp, 1 << lane);
         let released = if let Some(now) = release_at {
             let past = self.past_of_thread(self.past_of_warp(warp), warp, lane, now);
             Scoped { near: past.clone(), far: past }
