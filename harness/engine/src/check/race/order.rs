@@ -132,6 +132,15 @@ impl BlockOrder {
         self.warps[warp].fence = Some(fence).filter(|fence| fence.lanes != 0);
     }
 
+    /// Whether a clock that all of a warp's `readers` share orders a whole slice before them.
+    pub fn precedes_all(&self, warp: usize, readers: Mask, owner: WarpId, slice: Time) -> bool {
+        let fence =
+            self.warps[warp].fence.as_ref().filter(|fence| fence.lanes & readers == readers);
+        let ([block, warp, _], clock) =
+            (owner.keys(0), fence.map_or(&self.common.known, |fence| &fence.past));
+        slice < clock.get(block) || slice < clock.get(warp)
+    }
+
     /// Those of `lanes` whose accesses in a slice of `owner` are not ordered before a thread.
     pub fn unordered(
         &self,

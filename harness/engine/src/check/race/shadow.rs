@@ -12,7 +12,7 @@ use super::clock::Time;
 use super::order::BlockOrder;
 use super::queue::ReadQueue;
 use super::sets::{Lists, Settled};
-use super::timeline::{Stamp, Timeline, stamp};
+use super::timeline::{Stamp, Timeline, slice_and_lane, stamp};
 use crate::lanes::{self, ALL};
 use crate::memory::Footprint;
 
@@ -247,15 +247,29 @@ impl Shadow {
 
     fn check_read(&self, footprint: &Footprint, view: &Viewpoint) -> Option<Conflict> {
         let only_writes = self.live & Use::Read.rivals() == Use::Write.bit();
-        lanes::each(footprint.mask)
-            .filter(|&lane| {
-                !(only_writes
-                    && self.lane_is_settled(Use::Write, self.lane_cells(footprint, lane), lane))
-            })
-            .find_map(|lane| {
-                self.lane_cells(footprint, lane)
-                    .find_map(|cell| self.conflict(cell, lane, Use::Read, view))
-            })
+        // Neighbouring cells mostly come from one slice, so the clocks are asked once for it.
+        let mut acquired = 0;
+        let mut is_ordered = |cell: usize, lane: usize| {
+            let word = self.planes[Use::Write as usize][cell];
+            let (slice, _) = slice_and_lane(word);
+            if slice == acquired || self.settled.covers(word, lane) {
+                return true;
+            }
+            let precedes = view.order.precedes_all(
+                view.warp,
+                footprint.mask,
+                view.timeline.owner(slice),
+                slice,
+            );
+            acquired = if precedes { slice } else { acquired };
+            precedes
+        };
+        lanes::each(footprint.mask).find_map(|lane| {
+            let mut doubtful = self
+                .lane_cells(footprint, lane)
+                .filter(|&cell| !(only_writes && is_ordered(cell, lane)));
+            doubtful.find_map(|cell| self.conflict(cell, lane, Use::Read, view))
+        })
     }
 
     fn record_queue(&mut self, timeline: &Timeline) {
