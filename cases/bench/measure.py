@@ -74,16 +74,22 @@ class Bench:
             peer = run(["oclgrind-kernel", "--num-threads", "1", *checks, "peer.sim"])
             ours = self.per_input(f"{kernel}.toml", 100)
             ratios.append(peer.cpu / ours)
-            print(f"| {kernel} | {ours * 1e3:.2f} ms | {peer.cpu:.1f} s | {ratios[-1]:.0f} |")
+            print(
+                f"| {kernel} | {ours * 1e3:.2f} ms | {peer.cpu:.1f} s | {ratios[-1]:.0f} |"
+            )
         print(f"geometric mean: {statistics.geometric_mean(ratios):.0f}")
 
         run(["cc", "-O2", "laguerre.c", "-o", "scalar"])
         scalar = float(subprocess.check_output("./scalar"))
         ours = self.per_input("laguerre.toml", 100)
-        print(f"laguerre as scalar C: {scalar * 1e3:.2f} ms, {scalar / ours:.1f} times ours")
+        print(
+            f"laguerre as scalar C: {scalar * 1e3:.2f} ms, {scalar / ours:.1f} times ours"
+        )
 
     def sizes(self) -> None:
-        Path("large.toml").write_text(Path("matmul.toml").read_text().replace("128", "512"))
+        Path("large.toml").write_text(
+            Path("matmul.toml").read_text().replace("128", "512")
+        )
         print(f"matmul at 512: {self.per_input('large.toml', 3):.3f} s")
         small = Path("axpy.toml").read_text().replace("1048576", "1024")
         Path("small.toml").write_text('reference = "axpy.c"\n' + small)
@@ -92,7 +98,9 @@ class Bench:
 
     def shapes(self) -> None:
         threads = 256_000
-        for kernel in re.findall(r"__global__ void (\w+)", Path("shapes.cu").read_text()):
+        for kernel in re.findall(
+            r"__global__ void (\w+)", Path("shapes.cu").read_text()
+        ):
             times, peaks = [], []
             for n in (threads, 10 * threads):
                 Path("shape.toml").write_text(SHAPE.format(kernel=kernel, n=n))
@@ -108,7 +116,9 @@ class Bench:
         suite = [f"{kernel}.toml" for kernel in OCLGRIND]
         self.check(suite, 1)
         one, every = (self.check(suite, 1000, jobs).wall for jobs in (1, cores))
-        print(f"{one:.2f} s on one core, {every:.2f} s on {cores}: {one / every:.1f} times")
+        print(
+            f"{one:.2f} s on one core, {every:.2f} s on {cores}: {one / every:.1f} times"
+        )
 
 
 def main() -> None:
