@@ -104,11 +104,8 @@ fn drafts(
 /// A name that picks out `kernel` alone, and is as readable as can be.
 fn shortest_name(program: &Program, kernel: &Function) -> String {
     let readable = demangle(&kernel.name);
-    // Numba's tags change with every compilation.
-    let untagged = readable.contains("[abi:").then(|| format!("*::{}*", bare_name(&kernel.name)));
-    let picks_it =
-        |name: &String| find_kernel(program, name).is_ok_and(|found| found.name == kernel.name);
-    untagged.into_iter().chain([readable]).find(picks_it).unwrap_or_else(|| kernel.name.clone())
+    let is_unique = find_kernel(program, &readable).is_ok_and(|found| found.name == kernel.name);
+    if is_unique { readable } else { kernel.name.clone() }
 }
 
 /// The dynamic shared memory in the metadata that Triton keeps beside its PTX.

@@ -143,10 +143,10 @@ fn guess(ty: Type, prefers_float: bool) -> &'static str {
     }
 }
 
-/// The kernel's name with no namespace, template arguments or ABI tags.
+/// The kernel's name with no namespace or template arguments.
 pub fn bare_name(ptx_name: &str) -> String {
     let name = warpcheck_core::demangle(ptx_name);
-    let qualified = name.split(['<', '[']).next().unwrap_or_default();
+    let qualified = name.split('<').next().unwrap_or_default();
     qualified.rsplit("::").next().unwrap_or_default().to_owned()
 }
 

@@ -30,7 +30,7 @@ fn python_prepares_and_normalizes() {
 def reference(x, out, count, n): out[:], count[0] = range(1, n + 1), n
 def normalize(x, out, count, n): out.sort()";
     project(APPEND, "r.py", code).assert_passes();
-    project(APPEND, "r.py", &code.replace("normalize", "unused")).assert_finds("mismatch");
+    project(APPEND, "r.py", &code.replace("normalize", "unused")).assert_finds("nondeterminism");
 }
 
 #[test]
