@@ -166,9 +166,9 @@ fn read(path: &Path) -> Option<String> {
 fn declarations(kernel: &Kernel, source: &Path, count: usize) -> Option<Vec<String>> {
     let name = bare_name(&kernel.function.name);
     let texts = read(source).into_iter().chain(original_source(kernel));
-    let overloads = texts.flat_map(|text| spelling::cuda_parameters(&text, &name));
+    let mut overloads = texts.flat_map(|text| spelling::cuda_parameters(&text, &name));
     // A definition comes after its prototypes, and is likelier to name its parameters.
-    overloads.filter(|parameters| parameters.len() == count).last()
+    overloads.rfind(|parameters| parameters.len() == count)
 }
 
 fn names(kernel: &Kernel, declared: Option<Vec<String>>, count: usize) -> Vec<String> {
