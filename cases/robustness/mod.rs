@@ -28,10 +28,14 @@ fn run_briefly(check: Check, program: Arc<Program>) {
     assert_sound(&check.run_mutant(program));
 }
 
-/// A panic inside a case becomes a report.
+/// A panic inside a case or a back end becomes a report.
 fn assert_sound(report: &Report) {
     let text = report.render(warpcheck::Style::Plain);
-    assert!(!text.starts_with("error: the case panicked"), "{text}");
+    let culprit = report.message.as_ref().and_then(|it| Some(it.split_once(" panicked: ")?.0));
+    assert!(
+        !culprit.is_some_and(|it| it == "the case" || it.starts_with("the back end")),
+        "{text}"
+    );
 }
 
 /// Parses PTX, and decodes its kernels.

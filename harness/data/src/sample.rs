@@ -86,7 +86,7 @@ impl Sampler {
         let texture = match (slot % 2, Pattern::ALL[1..].get(slot / 2)) {
             _ if scale == Scale::Least => Texture::Alike(Pattern::Uniform),
             (0, Some(pattern)) => Texture::Alike(*pattern),
-            (0, None) if slot % 6 == 0 => Texture::Same(random_fill(&mut rng)),
+            (0, None) if slot.is_multiple_of(6) => Texture::Same(random_fill(&mut rng)),
             (0, None) => Texture::Alike(Pattern::Uniform),
             _ => Texture::Varied,
         };

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
 
-use crate::testing::{Snapshotter, judge};
-use crate::{Check, Device};
+use crate::testing::{Snapshotter, judge, variable};
+use crate::{Backends, Check, Device};
 
 /// An empty [`Suite`], whose snapshots are in the calling package's `snapshots` folder.
 #[macro_export]
@@ -67,7 +67,7 @@ impl Suite {
     /// Adds an ordinary test that needs a GPU, as `NAME::gpu`.
     pub fn gpu_test(&mut self, name: &str, test: impl FnOnce() + Send + 'static) -> &mut Self {
         self.test(format!("{name}::gpu"), test);
-        let backends = crate::testing::variable("WARPCHECK_BACKEND").map(Option::unwrap_or_default);
+        let backends = variable("WARPCHECK_BACKEND").map(Option::unwrap_or_default);
         self.ignore_last_unless_selected(backends, Device::Gpu);
         self
     }
@@ -85,11 +85,7 @@ impl Suite {
     }
 
     /// nextest starts this binary once for each test, and only a GPU test should look for a GPU.
-    fn ignore_last_unless_selected(
-        &mut self,
-        backends: Result<crate::Backends, String>,
-        device: Device,
-    ) {
+    fn ignore_last_unless_selected(&mut self, backends: Result<Backends, String>, device: Device) {
         let Some(trial) = self.trials.pop() else { return };
         let is_wanted = self.arguments.ignored || !self.arguments.is_filtered_out(&trial);
         let is_ignored = is_wanted && backends.is_ok_and(|backends| !backends.selects(device));

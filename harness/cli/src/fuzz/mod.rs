@@ -21,7 +21,7 @@ use crate::Outcome;
 use crate::options::Machine;
 use crate::output::{self, Output};
 
-/// The smallest inputs, of which some may launch nothing.
+/// The smallest inputs. If none of them launches a kernel, a whole check runs instead.
 const FIRST_RUNS: u64 = 6;
 
 #[derive(clap::Args)]
@@ -73,7 +73,10 @@ pub fn run(arguments: Arguments) -> Outcome {
 impl Arguments {
     fn fuzz(&self, check: &Check) -> Result<Vec<Report>, Box<dyn std::error::Error>> {
         // This compiles the source, runs the saved failures, and shows any fault of the set-up.
-        let first = check.clone().runs(FIRST_RUNS).run();
+        let mut first = check.clone().runs(FIRST_RUNS).run();
+        if first[0].verdict == Verdict::Error && first[0].runs == FIRST_RUNS {
+            first = check.run();
+        }
         if first.iter().any(|report| report.verdict != Verdict::Pass) {
             return Ok(first);
         }

@@ -94,8 +94,8 @@ impl Session {
     }
 }
 
-/// Runs `code`, and turns its unwinding into a value.
-fn catch<T>(code: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
+/// Runs `code`, which is the `culprit`'s, and turns its unwinding into a value.
+fn catch<T>(culprit: &str, code: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
     catch_unwind(AssertUnwindSafe(code)).unwrap_or_else(|payload| {
         let payload = match payload.downcast::<Stop>() {
             Ok(stop) => return Err(*stop),
@@ -103,14 +103,14 @@ fn catch<T>(code: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
         };
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Err(Stop::Error(format!("the case panicked: {text}")))
+        Err(Stop::Error(format!("{culprit} panicked: {text}")))
     })
 }
 
 impl Case {
     /// Calls the case function, which leaves a plan that is ready for its last run.
     pub(crate) fn record(&mut self, function: &dyn Fn(&mut Case)) -> Result<(), Stop> {
-        let recorded = catch(|| {
+        let recorded = catch("the case", || {
             function(self);
             self.draws.finish()
         });
@@ -130,13 +130,13 @@ impl Case {
 
     /// Runs the rest of the plan, and judges the results.
     pub(crate) fn finish(&mut self) -> Result<(), Stop> {
-        let outcome = catch(|| self.advance(false))?;
+        let outcome = self.advance(false)?;
         self.conclude(outcome)
     }
 
     /// Judges the outcome of the plan's last run.
     pub(crate) fn conclude(&mut self, outcome: Outcome) -> Result<(), Stop> {
-        catch(|| match self.absorb(outcome) {
+        catch("the case", || match self.absorb(outcome) {
             Ok(()) => self.judge(),
             Err(Stop::Found(mut findings)) if self.session.aim.compare == Compare::Always => {
                 if !self.session.buffers.is_empty()
@@ -176,10 +176,11 @@ impl Case {
         let request =
             Request { resume_at: session.executed, partial, ..session.aim.request.clone() };
         session.executed = self.plan.steps.len();
-        let mut backend = machine.lock().map_err(|_| {
-            Stop::Error("the back end panicked earlier, which is a fault in warpcheck".into())
-        })?;
-        Ok(backend.run(program, &self.plan, &request))
+        catch("the back end, through a fault in warpcheck,", || {
+            // A panic leaves a back end in no state to be trusted.
+            let mut backend = machine.lock().expect("an earlier input ran to its end");
+            Ok(backend.run(program, &self.plan, &request))
+        })
     }
 
     fn absorb(&mut self, outcome: Outcome) -> Result<(), Stop> {

@@ -67,7 +67,9 @@ impl Runner {
         if let Origin::Saved(example) = &failure.input.origin {
             report.context.provenance = Some("a saved failure".to_owned());
             report.saved = Some(example.name.clone().into());
-        } else if let Some(folder) = self.check.failures_folder() {
+        } else if let (Origin::Tape(_), Some(folder)) =
+            (&failure.input.origin, self.check.failures_folder())
+        {
             match Saved::write(&folder, &self.check, &failure.input, &failure.trial) {
                 Ok(path) => report.saved = Some(path),
                 Err(error) => report.notes.push(format!("the input was not saved: {error}")),
