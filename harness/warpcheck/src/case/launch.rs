@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use warpcheck_core::{Dim3, Program, Step};
+use warpcheck_core::{Dim3, Step};
 
 use super::{Arg, Args, Case, Stop, or_stop, validate};
 use crate::kernel::Kernel;
@@ -64,7 +64,6 @@ pub struct Launch<'a> {
     pub(super) block: Dim3,
     pub(super) shared: u64,
     cooperative: bool,
-    origin: Option<&'a str>,
 }
 
 impl<'a> Launch<'a> {
@@ -72,7 +71,7 @@ impl<'a> Launch<'a> {
     /// `reduce<float, 256>`, and `*` in it matches any text.
     pub fn new(kernel: &'a str, grid: impl Extent, block: impl Extent) -> Self {
         let (grid, block) = (grid.dim3(), block.dim3());
-        Self { kernel, grid, block, shared: 0, cooperative: false, origin: None }
+        Self { kernel, grid, block, shared: 0, cooperative: false }
     }
 
     /// Gives each block this many bytes of dynamic shared memory.
@@ -85,12 +84,6 @@ impl<'a> Launch<'a> {
     #[must_use]
     pub fn cooperative(self) -> Self {
         Self { cooperative: true, ..self }
-    }
-
-    /// Says where the kernel's name was written, such as `case.toml:3`, in case it is wrong.
-    #[must_use]
-    pub fn origin(self, origin: &'a str) -> Self {
-        Self { origin: Some(origin), ..self }
     }
 }
 
@@ -105,15 +98,9 @@ impl Case {
         or_stop(self.record_launch(launch, args.into_args()));
     }
 
-    /// The compiled source that holds `kernel`, and the kernel's name in the PTX.
-    pub fn program(&mut self, kernel: &str) -> (Arc<Program>, Arc<str>) {
-        let kernel = or_stop(self.kernel(kernel, None));
-        (Arc::clone(&kernel.program), Arc::clone(&kernel.name))
-    }
-
     fn record_launch(&mut self, launch: Launch, args: Vec<Arg>) -> Result<(), Stop> {
         self.settle_expectations();
-        let kernel = self.kernel(launch.kernel, launch.origin)?;
+        let kernel = self.kernel(launch.kernel, None)?;
         self.bind_symbols()?;
         let checked = validate::arguments(&kernel, args, &self.plan.buffers)
             .and_then(|arguments| validate::shape(&kernel, &launch).map(|()| arguments));
