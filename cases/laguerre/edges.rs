@@ -12,6 +12,7 @@ pub fn edges() -> Check {
         for (name, degree, alpha, x) in [
             ("degree 0", 0, 3.0, 0.5),
             ("degree 1", 1, 3.0, 0.5),
+            ("rounded away from the reference", 1, 0.1145, 0.0007855430355215506),
             ("at 0, a binomial coefficient", 30, 3.0, 0.0),
             ("at a root", 5, 0.0, ROOT),
             ("x too small to change 2n", 1000, 0.0, 1e-5),

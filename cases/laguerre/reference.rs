@@ -3,6 +3,8 @@
 use dashu_float::FBig;
 use dashu_float::round::mode::HalfEven;
 
+use crate::float::Float;
+
 /// `L(degree, alpha, x)` at each `x`, rounded to `f64`, for `alpha > -1`.
 ///
 /// It sums the power series, and so shares nothing with the recurrence:
@@ -34,8 +36,8 @@ fn wide(value: f64, bits: usize) -> FBig<HalfEven> {
 /// The first takes up to four roundings, so it is off by at most `4u (|c·rise| + |x·value|) / n`;
 /// the second by `u |value|`. The recurrence is linear, so each of these errors reaches the result
 /// multiplied by a weight, which the transposed recurrence gives. The bound is their sum, with a
-/// quarter more for the rounding of `want` and for terms in `u²`. It follows the size of the
-/// oscillation, so it holds at a root too.
+/// quarter more for terms in `u²`, plus the rounding of the reference to `f64`. It follows the size
+/// of the oscillation, so it holds at a root too.
 pub fn error_bound(degree: u32, alpha: f64, x: f64, u: f64) -> f64 {
     let (mut value, mut rise) = (1.0f64, 1.0);
     let mut steps = Vec::with_capacity(degree as usize);
@@ -54,7 +56,7 @@ pub fn error_bound(degree: u32, alpha: f64, x: f64, u: f64) -> f64 {
         bound += weight.abs() * rise_error + value_weight.abs() * value_error;
         (value_weight, rise_weight) = (value_weight - weight * x / n, weight * c / n);
     }
-    1.25 * bound
+    1.25 * bound + f64::ROUNDOFF * value.abs()
 }
 
 #[cfg(test)]
@@ -96,7 +98,7 @@ mod tests {
 
     #[test]
     fn the_bound_grows_no_faster_than_the_degree() {
-        let u = f64::from(f32::EPSILON) / 2.0;
+        let u = f32::ROUNDOFF;
         for degree in [10, 100, 1000, 4000] {
             let relative = error_bound(degree, 3.0, 0.0, u) / laguerre(degree, 3.0, &[0.0])[0];
             assert!(relative < 6.0 * f64::from(degree) * u, "{relative} at degree {degree}");
