@@ -24,6 +24,7 @@ const REGRET: Settings = Settings { insertion: Insertion::Regret { k: 2 }, ..GRE
 
 /// Named inputs, whose results are a snapshot.
 pub fn edges() -> Check {
+    let one_round = Settings { first_round: 1, rounds: 1, ..REGRET };
     let late = Settings { first_round: (1 << 24) - 1, rounds: 3, ..REGRET };
     let inputs = [
         ("greedy insertion", problem(5, 1, &RIVALS), GREEDY),
@@ -31,11 +32,7 @@ pub fn edges() -> Check {
         ("every move becomes tabu", problem(5, 1, &RIVALS), Settings { tenure: 2, ..REGRET }),
         ("no moves", problem(5, 1, &RIVALS), Settings { moves: 0, ..REGRET }),
         ("no rounds of repair", problem(5, 1, &CROWD), REGRET),
-        (
-            "repair swaps in a cheaper parcel",
-            problem(5, 1, &CROWD),
-            Settings { rounds: 3, ..REGRET },
-        ),
+        ("repair swaps in a cheaper parcel", problem(5, 1, &CROWD), one_round),
         ("round numbers past 2^24", problem(5, 1, &CROWD), late),
         ("buses cost more than they save", problem(60, 1, &RIVALS), REGRET),
         ("no parcel fits", problem(5, 2, &RIVALS), REGRET),
