@@ -14,7 +14,12 @@ fn kernels(criterion: &mut Criterion) {
             bencher.iter_custom(|inputs| {
                 let (check, start) = (check.clone().runs(inputs), Instant::now());
                 let report = core.install(|| check.run_on(Device::Cpu));
-                assert_eq!((report.verdict, report.runs), (Verdict::Pass, inputs), "{report}");
+                assert_eq!(
+                    (report.verdict, report.runs),
+                    (Verdict::Pass, inputs),
+                    "{}",
+                    report.to_json()
+                );
                 start.elapsed()
             });
         });

@@ -1,2 +1,5 @@
-def reference(n, a, x, y):
+import numpy as np
+
+
+def reference(n: int, a: float, x: np.ndarray, y: np.ndarray) -> None:
     y[:] = a * x + y

@@ -1,13 +1,12 @@
 //! `warpcheck inspect`: lists kernels, their parameters and needs, and what the engine cannot run.
 
-use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 use serde_json::{Value, json};
 use warpcheck::Program;
 use warpcheck_core::demangle;
-use warpcheck_ptx::{Function, Module, Operand, Space, Symbol, Variable};
+use warpcheck_ptx::{Function, Space, Variable};
 
 use crate::options::Source;
 use crate::{Outcome, output};
@@ -60,7 +59,11 @@ impl<'a> Summary<'a> {
         Self {
             kernel,
             parameters: kernel.parameters.iter().map(|id| &module.variables[id.index()]).collect(),
-            variables: reachable_variables(module, kernel),
+            variables: module
+                .variables_of(kernel)
+                .iter()
+                .map(|id| &module.variables[id.index()])
+                .collect(),
             frames,
             unsupported: warpcheck_engine::unsupported(program, &kernel.name),
         }
@@ -156,22 +159,4 @@ fn type_of(parameter: &Variable) -> String {
     } else {
         format!("struct of {} bytes", parameter.size)
     }
-}
-
-fn reachable_variables<'a>(module: &'a Module, kernel: &'a Function) -> Vec<&'a Variable> {
-    let (mut functions, mut variables) = (BTreeSet::new(), BTreeSet::new());
-    let mut pending = vec![kernel];
-    while let Some(function) = pending.pop() {
-        let instructions = function.body.iter().flat_map(|body| &body.instructions);
-        for operand in instructions.flat_map(|instruction| &instruction.operands) {
-            match if let Operand::Address(base, _) = operand { base } else { operand } {
-                Operand::Symbol(Symbol::Variable(id), _) => _ = variables.insert(*id),
-                Operand::Symbol(Symbol::Function(id), _) if functions.insert(*id) => {
-                    pending.push(&module.functions[id.index()]);
-                }
-                _ => {}
-            }
-        }
-    }
-    variables.into_iter().map(|id| &module.variables[id.index()]).collect()
 }

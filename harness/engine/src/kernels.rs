@@ -98,10 +98,7 @@ impl Kernels {
             }
         }
         let exists = |id: FunctionId, at: usize| {
-            program.module.functions[id.index()]
-                .body
-                .as_ref()
-                .is_some_and(|body| at < body.instructions.len())
+            at < program.module.functions[id.index()].instructions().len()
         };
         reached.retain(|&(function, instruction), _| exists(function, instruction));
         reached

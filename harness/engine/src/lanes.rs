@@ -16,6 +16,12 @@ pub fn each(mut mask: Mask) -> impl Iterator<Item = usize> {
     })
 }
 
+/// The lanes of a mask from `start` up, and then those below it.
+#[inline(always)]
+pub fn each_from(mask: Mask, start: usize) -> impl Iterator<Item = usize> {
+    each(mask.rotate_right(start as u32)).map(move |lane| (lane + start) % WARP)
+}
+
 /// The lowest lane of a mask that is not empty.
 #[inline(always)]
 pub fn first(mask: Mask) -> usize {

@@ -11,7 +11,7 @@ use crate::Device;
 use crate::link::{PATIENCE, Silence};
 use crate::protocol::{DriverError, Failure, UNSUPPORTED_PTX_VERSION, WINDOW};
 use crate::round::{Halt, Trouble};
-use crate::unit::{Unit, named_symbol};
+use crate::unit::Unit;
 
 /// The largest buffer that leaves a wide gap before the next slot.
 const MAX_BUFFER: u64 = WINDOW - (4 << 30);
@@ -231,7 +231,7 @@ impl<'a> Assertion<'a> {
         let is_handler = |symbol| matches!(symbol, Symbol::Function(id) if functions[id.index()].name == "__assertfail");
         functions.iter().find_map(|function| {
             let mut calls = (function.body.as_ref()?.instructions.iter())
-                .filter(|it| it.operands.iter().filter_map(named_symbol).any(is_handler));
+                .filter(|it| it.symbols().any(is_handler));
             calls.find_map(|call| {
                 let mut chain = program.source_chain(function, call).into_iter();
                 let at = chain.find(|at| at.line == self.line && at.file.ends_with(self.file))?;

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use warpcheck_core::{Plan, Program};
-use warpcheck_ptx::{Function, FunctionId, Module, Operand, Space, Symbol, Variable, VariableId};
+use warpcheck_ptx::{Function, FunctionId, Space, Symbol, Variable, VariableId};
 
 use crate::protocol::{self, Script};
 
@@ -55,7 +55,8 @@ impl Unit {
             .filter(|id| module.functions[id.index()].is_entry)
             .filter(|id| wanted.kernels.contains(module.functions[id.index()].name.as_str()))
             .collect();
-        let reached = reach(module, kernels.iter().copied().map(Symbol::Function));
+        let roots = kernels.iter().copied().map(Symbol::Function);
+        let reached: HashSet<_> = module.reachable(roots).into_iter().collect();
         let calls = |name: &str| {
             let position = module.functions.iter().position(|function| function.name == name);
             position.is_some_and(|at| reached.contains(&Symbol::Function(FunctionId(at as u32))))
@@ -133,7 +134,8 @@ impl Unit {
         let functions = || module.functions.iter().zip((0..).map(FunctionId));
         let kept = functions().filter(|(it, id)| !it.is_entry || self.kernels.contains(id));
         let variables = (0..module.variables.len() as u32).map(VariableId).map(Symbol::Variable);
-        let needed = reach(module, kept.map(|(_, id)| Symbol::Function(id)).chain(variables));
+        let roots = kept.map(|(_, id)| Symbol::Function(id)).chain(variables);
+        let needed: HashSet<_> = module.reachable(roots).into_iter().collect();
         let mut cuts: Vec<_> = functions()
             .filter(|&(it, id)| it.body.is_some() && !needed.contains(&Symbol::Function(id)))
             .map(|(entry, _)| entry.span.start as usize..entry.span.end as usize)
@@ -160,31 +162,4 @@ fn is_mutable(variable: &Variable) -> bool {
     variable.owner.is_none()
         && matches!(variable.space, Space::Global | Space::Const)
         && !is_literal
-}
-
-/// All that `roots` name, directly or not.
-fn reach(module: &Module, roots: impl Iterator<Item = Symbol>) -> HashSet<Symbol> {
-    let mut pending: Vec<Symbol> = roots.collect();
-    let mut reached = HashSet::new();
-    while let Some(symbol) = pending.pop() {
-        match symbol {
-            _ if !reached.insert(symbol) => {}
-            Symbol::Variable(id) => {
-                pending.extend(module.variables[id.index()].relocations.iter().map(|it| it.target));
-            }
-            Symbol::Function(id) => {
-                let code = module.functions[id.index()].body.iter().flat_map(|it| &it.instructions);
-                pending.extend(code.flat_map(|it| &it.operands).filter_map(named_symbol));
-            }
-        }
-    }
-    reached
-}
-
-pub(crate) fn named_symbol(operand: &Operand) -> Option<Symbol> {
-    match operand {
-        Operand::Symbol(symbol, _) => Some(*symbol),
-        Operand::Address(base, _) => named_symbol(base),
-        _ => None,
-    }
 }

@@ -18,6 +18,7 @@ mod lexer;
 mod line_info;
 mod module;
 mod operand;
+mod reach;
 mod scope;
 mod types;
 

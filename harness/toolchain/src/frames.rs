@@ -52,7 +52,7 @@ fn unbounded_entries(module: &Module) -> Vec<&str> {
 
 /// The index of the function that each call names, or `None` for an indirect call.
 fn callees(function: &Function) -> impl Iterator<Item = Option<usize>> {
-    let instructions = function.body.iter().flat_map(|body| &body.instructions);
+    let instructions = function.instructions().iter();
     instructions.filter(|instruction| instruction.opcode.starts_with("call")).map(|call| {
         call.operands.iter().find_map(|operand| match operand {
             Operand::Symbol(Symbol::Function(callee), _) => Some(callee.index()),

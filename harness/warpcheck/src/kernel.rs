@@ -1,11 +1,10 @@
 //! What launches and the generator need to know of one kernel's code.
 
-use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use warpcheck_core::{Program, demangle};
 use warpcheck_data::Number;
-use warpcheck_ptx::{Function, Instruction, Module, Operand, Space, Symbol};
+use warpcheck_ptx::{Function, Instruction, Operand, Space};
 use warpcheck_toolchain::Toolchain;
 
 /// With more constants than this, none would be tried often enough.
@@ -38,19 +37,15 @@ impl Kernel {
         assembler: Option<Toolchain>,
     ) -> Self {
         let module = &program.module;
-        let symbols: HashSet<_> = reachable(module, entry).into_iter().flat_map(symbols).collect();
-        let shared_size = |symbol| match symbol {
-            Symbol::Variable(id) => Some(&module.variables[id.index()])
-                .filter(|variable| variable.space == Space::Shared)
-                .map(|variable| variable.size),
-            Symbol::Function(_) => None,
-        };
+        let variables =
+            module.variables_of(entry).into_iter().map(|id| &module.variables[id.index()]);
+        let shared = variables.filter(|variable| variable.space == Space::Shared);
         Self {
             program: Arc::clone(program),
             position: module.functions.iter().take_while(|it| !std::ptr::eq(*it, entry)).count(),
             name: entry.name.as_str().into(),
             title: demangle(&entry.name),
-            static_shared: symbols.into_iter().filter_map(shared_size).fold(0, u64::saturating_add),
+            static_shared: shared.map(|variable| variable.size).fold(0, u64::saturating_add),
             architecture: capability(&module.target).max(capability(architecture)),
             assembler,
             registers: OnceLock::new(),
@@ -69,7 +64,8 @@ impl Kernel {
 
     /// What it compares values with, and then what it multiplies or divides integers by.
     pub fn constants(&self) -> Vec<Number> {
-        let instructions = reachable(&self.program.module, self.entry());
+        let functions = self.program.module.functions_of(self.entry());
+        let instructions: Vec<_> = functions.flat_map(Function::instructions).collect();
         let with = |names: &'static [&str]| {
             let is_named =
                 |it: &&&Instruction| names.iter().any(|name| it.opcode.starts_with(name));
@@ -110,28 +106,4 @@ fn is_moderate(value: f64) -> bool {
 /// 90 for `sm_90a`.
 fn capability(architecture: &str) -> u32 {
     architecture.trim_matches(|it: char| !it.is_ascii_digit()).parse().unwrap_or(0)
-}
-
-/// The instructions of `entry`, and of each function that it names, directly or not.
-fn reachable<'a>(module: &'a Module, entry: &'a Function) -> Vec<&'a Instruction> {
-    let (mut seen, mut pending, mut instructions) = (HashSet::new(), vec![entry], Vec::new());
-    while let Some(function) = pending.pop() {
-        for instruction in function.body.iter().flat_map(|body| &body.instructions) {
-            instructions.push(instruction);
-            pending.extend(symbols(instruction).filter_map(|symbol| match symbol {
-                Symbol::Function(id) if seen.insert(id) => Some(&module.functions[id.index()]),
-                _ => None,
-            }));
-        }
-    }
-    instructions
-}
-
-fn symbols(instruction: &Instruction) -> impl Iterator<Item = Symbol> {
-    instruction.operands.iter().filter_map(|operand| {
-        match if let Operand::Address(base, _) = operand { base } else { operand } {
-            Operand::Symbol(symbol, _) => Some(*symbol),
-            _ => None,
-        }
-    })
 }

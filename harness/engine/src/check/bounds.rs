@@ -225,7 +225,7 @@ impl BadAccess<'_> {
 }
 
 /// The finding for a store to an object that is not writable.
-pub fn forbidden_store(exec: &Exec, footprint: &Footprint, access: &Access) -> Finding {
+pub fn forbidden_store(exec: &Exec, footprint: &Footprint) -> Finding {
     let lane = crate::lanes::first(footprint.mask);
     let kernel = exec.grid.name();
     let object = exec.object(footprint.place).expect("frames are writable");
@@ -233,7 +233,7 @@ pub fn forbidden_store(exec: &Exec, footprint: &Footprint, access: &Access) -> F
         let site = exec.site(lane, "records the exception here".into());
         return Finding::new(Kind::Trap, format!("`{kernel}` raises a Python exception")).at(site);
     }
-    let label = format!("writes {}", object.spell(footprint.offsets[lane].into(), access.width));
+    let label = format!("writes {}", object.spell(footprint.offsets[lane], footprint));
     let finding = Finding::new(
         Kind::InputModified,
         format!("`{kernel}` writes to its input `{}`", object.name),

@@ -12,7 +12,7 @@ use warpcheck_core::{Finding, Kind};
 use warpcheck_isa::Mask;
 use warpcheck_ptx::FunctionId;
 
-use crate::code::{Access, UndefinedRegister};
+use crate::code::UndefinedRegister;
 use crate::exec::Exec;
 use crate::lanes;
 use crate::memory::{Footprint, ObjectKind};
@@ -86,9 +86,8 @@ impl Exec<'_> {
 
     /// Puts garbage in the unwritten bytes that the lanes of `missing` are about to read.
     #[cold]
-    pub fn read_unwritten(&mut self, footprint: &Footprint, missing: Mask, access: &Access) {
-        let describe =
-            |exec: &Self| exec.describe_unwritten(footprint, lanes::first(missing), access);
+    pub fn read_unwritten(&mut self, footprint: &Footprint, missing: Mask) {
+        let describe = |exec: &Self| exec.describe_unwritten(footprint, lanes::first(missing));
         let garbage = self.garbage(self.group.pc, false, describe);
         let storage = self.storage(footprint.place);
         for byte in lanes::each(missing).flat_map(|lane| footprint.bytes(lane)) {
@@ -98,7 +97,7 @@ impl Exec<'_> {
         }
     }
 
-    fn describe_unwritten(&self, footprint: &Footprint, lane: usize, access: &Access) -> Finding {
+    fn describe_unwritten(&self, footprint: &Footprint, lane: usize) -> Finding {
         let kernel = self.grid.name();
         let object = self.object(footprint.place);
         let (what, element) = match object {
@@ -106,10 +105,9 @@ impl Exec<'_> {
             Some(object) if object.kind == ObjectKind::Void => {
                 ("memory out of bounds".into(), "a value".into())
             }
-            Some(object) => (
-                format!("`{}`", object.name),
-                object.spell(footprint.offsets[lane].into(), access.width),
-            ),
+            Some(object) => {
+                (format!("`{}`", object.name), object.spell(footprint.offsets[lane], footprint))
+            }
         };
         let finding = Finding::new(
             Kind::UninitializedRead,

@@ -44,10 +44,7 @@ impl FrameLayout {
     pub fn new(module: &Module, id: FunctionId, body: &Body) -> Result<Self, String> {
         let function = &module.functions[id.index()];
         let own = || function.parameters.iter().chain(&function.returns).copied();
-        let mentioned = super::symbols(body).filter_map(|symbol| match symbol {
-            Symbol::Variable(id) => Some(id),
-            Symbol::Function(_) => None,
-        });
+        let mentioned = function.symbols().filter_map(Symbol::variable);
         let mut variables: BTreeSet<_> = mentioned.chain(own()).collect();
         if function.is_entry {
             variables.retain(|id| !function.parameters.contains(id));

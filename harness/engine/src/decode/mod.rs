@@ -13,9 +13,9 @@ mod steering;
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use warpcheck_isa::{Operation, Shape, Simd};
-use warpcheck_ptx::{Body, FunctionId, Module, Operand, Space, Symbol, VariableId};
+use warpcheck_ptx::{FunctionId, Module, Space, Symbol};
 
 use crate::code::{Function, Kernel, LaunchValue};
 pub use constants::Constants;
@@ -54,7 +54,8 @@ pub fn decode(
     simd: Simd,
     purpose: Purpose,
 ) -> Result<Kernel, Vec<String>> {
-    let (functions, variables) = reachable(module, entry);
+    let functions = functions_of(module, entry);
+    let variables = module.variables_of(&module.functions[entry.index()]);
     let mut context = Context {
         module,
         simd,
@@ -121,51 +122,18 @@ fn decode_function(context: &mut Context, id: FunctionId) -> Option<Function> {
     })
 }
 
-/// The defined functions and the variables that `entry` names, directly or not.
-fn reachable(module: &Module, entry: FunctionId) -> (Vec<FunctionId>, Vec<VariableId>) {
-    let (mut functions, mut variables) = (Vec::new(), Vec::new());
-    let mut seen = FxHashSet::default();
-    let mut work = vec![Symbol::Function(entry)];
-    while let Some(symbol) = work.pop() {
-        match symbol {
-            _ if !seen.insert(symbol) => {}
-            Symbol::Function(id) => {
-                let function = &module.functions[id.index()];
-                if let Some(body) =
-                    function.body.as_ref().filter(|_| id == entry || !function.is_entry)
-                {
-                    functions.push(id);
-                    work.extend(symbols(body));
-                }
-            }
-            Symbol::Variable(id) => {
-                variables.push(id);
-                work.extend(module.variables[id.index()].relocations.iter().map(|at| at.target));
-            }
-        }
-    }
-    variables.sort_unstable();
-    (functions, variables)
-}
-
-/// Each mention of a symbol in `body`.
-fn symbols(body: &Body) -> impl Iterator<Item = Symbol> {
-    let operands = body
-        .instructions
-        .iter()
-        .flat_map(|instruction| instruction.operands.iter().flat_map(leaves));
-    operands.filter_map(|operand| match operand {
-        Operand::Symbol(symbol, _) => Some(*symbol),
-        _ => None,
-    })
-}
-
-/// The registers, literals and symbols that an operand is made of.
-fn leaves(operand: &Operand) -> &[Operand] {
-    match operand {
-        Operand::Vector(elements) | Operand::List(elements) => elements,
-        Operand::Pair(pair) => &pair[..],
-        Operand::Address(base, _) => std::slice::from_ref(base),
-        _ => std::slice::from_ref(operand),
-    }
+/// `entry`, and then the device functions that it can call and the PTX defines.
+fn functions_of(module: &Module, entry: FunctionId) -> Vec<FunctionId> {
+    let is_callable = |id: &FunctionId| {
+        matches!(
+            module.functions[id.index()],
+            warpcheck_ptx::Function { is_entry: false, body: Some(_), .. }
+        )
+    };
+    let named =
+        module.reachable([Symbol::Function(entry)]).into_iter().filter_map(|symbol| match symbol {
+            Symbol::Function(id) => Some(id),
+            Symbol::Variable(_) => None,
+        });
+    std::iter::once(entry).chain(named.filter(is_callable)).collect()
 }

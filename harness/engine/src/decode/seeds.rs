@@ -4,8 +4,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpcheck_ptx::{Body, Instruction, Operand, RegisterId};
 
-use super::leaves;
-
 /// Instructions that move bits about, as a cast or a swap on part of a word does.
 const CARRIERS: [&str; 9] = ["mov", "cvt", "and", "or", "shl", "shr", "prmt", "bfi", "selp"];
 
@@ -44,7 +42,7 @@ pub fn find(body: &Body) -> FxHashSet<usize> {
 }
 
 fn registers(operands: Option<&[Operand]>) -> impl Iterator<Item = RegisterId> {
-    operands.into_iter().flatten().flat_map(leaves).filter_map(|operand| match operand {
+    operands.into_iter().flatten().flat_map(Operand::leaves).filter_map(|operand| match operand {
         Operand::Register(register) => Some(*register),
         _ => None,
     })

@@ -29,7 +29,7 @@ impl Exec<'_> {
 
     #[inline(always)]
     pub fn check_read(&mut self, footprint: &Footprint, access: &Access) -> Result<(), Stop> {
-        self.check_written(footprint, access);
+        self.check_written(footprint);
         if !matches!(access.ordering, Ordering::Plain | Ordering::Cached) {
             self.note_poll(footprint);
             if let Some(scope) = race::scope_of(access.ordering, footprint.place) {
@@ -54,10 +54,10 @@ impl Exec<'_> {
     }
 
     #[inline(always)]
-    pub fn check_written(&mut self, footprint: &Footprint, access: &Access) {
+    pub fn check_written(&mut self, footprint: &Footprint) {
         let missing = self.storage(footprint.place).written.missing_lanes(footprint);
         if missing != 0 {
-            self.read_unwritten(footprint, missing, access);
+            self.read_unwritten(footprint, missing);
         }
     }
 
@@ -83,9 +83,9 @@ impl Exec<'_> {
     }
 
     #[inline(always)]
-    pub fn check_writable(&mut self, footprint: &Footprint, access: &Access) -> Result<(), Stop> {
+    pub fn check_writable(&mut self, footprint: &Footprint) -> Result<(), Stop> {
         if self.object(footprint.place).is_some_and(|object| !object.kind.is_writable()) {
-            let finding = bounds::forbidden_store(self, footprint, access);
+            let finding = bounds::forbidden_store(self, footprint);
             self.machine.tolerate(self.grid, finding)?;
         }
         Ok(())
@@ -99,7 +99,7 @@ impl Exec<'_> {
         access: &Access,
         values: &[Slot],
     ) -> Result<(), Stop> {
-        self.check_writable(footprint, access)?;
+        self.check_writable(footprint)?;
         if let Place::Global(_) = footprint.place {
             // Telling a store that changes nothing is worth its cost only in a block that may hang.
             let changes = !self.block.has_looped || !self.is_silent(footprint, access, values);
@@ -167,7 +167,10 @@ impl Exec<'_> {
             Some(Scope::Device) => Use::DeviceWrite,
         };
         let slice = self.slice_for(footprint.place)?;
-        for lane in lanes::each(footprint.mask & !contested).chain(lanes::each(contested)) {
+        let rotation = if scope.is_some() { self.machine.lane_rotation() } else { 0 };
+        for lane in
+            lanes::each(footprint.mask & !contested).chain(lanes::each_from(contested, rotation))
+        {
             let (bytes, range) = (self.stored_bytes(access, values, lane), footprint.bytes(lane));
             let (storage, view) = self.storage_and_viewpoint(footprint.place, slice);
             let data = storage.data.bytes_mut();

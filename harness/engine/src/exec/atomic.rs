@@ -1,6 +1,6 @@
 //! Atomics, strong reads and fences: the accesses through which threads signal to each other.
 
-use warpcheck_isa::{Mask, WARP};
+use warpcheck_isa::Mask;
 
 use super::{Exec, Stop};
 use crate::check::bounds::{self, Direction};
@@ -49,12 +49,12 @@ impl Exec<'_> {
         if let Place::Local(_) = footprint.place {
             return Err(self.fail(bounds::local_atomic(self, lanes::first(footprint.mask))));
         }
-        self.check_writable(footprint, access)?;
-        self.check_written(footprint, access);
+        self.check_writable(footprint)?;
+        self.check_written(footprint);
         self.storage(footprint.place).written.mark(footprint);
         // Lanes take their turns in an order that the schedule picks.
-        let before = footprint.mask & (Mask::MAX << (self.machine.lane_rotation() % WARP));
-        let order = || lanes::each(before).chain(lanes::each(footprint.mask & !before));
+        let rotation = self.machine.lane_rotation();
+        let order = || lanes::each_from(footprint.mask, rotation);
 
         let combine = if matches!(footprint.place, Place::Shared(_)) {
             atomic.in_shared

@@ -129,14 +129,10 @@ impl<'a> Exec<'a> {
         for group in peers {
             self.enter(*group);
             let (op, collective) = self.collective_at(group);
-            for index in op.outputs.into()..op.slots.len() {
-                pooled.copy(
-                    collective.class_of(op, index),
-                    slots[index],
-                    self.registers,
-                    op.slots[index],
-                    group.mask,
-                );
+            for (index, (&own, &slot)) in
+                op.slots.iter().zip(&slots).enumerate().skip(op.outputs.into())
+            {
+                pooled.copy(collective.class_of(op, index), slot, self.registers, own, group.mask);
             }
         }
         self.registers = pooled;
@@ -144,14 +140,8 @@ impl<'a> Exec<'a> {
         for group in peers {
             self.enter(*group);
             let (op, collective) = self.collective_at(group);
-            for index in 0..op.outputs.into() {
-                self.registers.copy(
-                    collective.class_of(op, index),
-                    op.slots[index],
-                    pooled,
-                    slots[index],
-                    group.mask,
-                );
+            for (index, (&own, &slot)) in op.outputs().iter().zip(&slots).enumerate() {
+                self.registers.copy(collective.class_of(op, index), own, pooled, slot, group.mask);
             }
         }
         performed

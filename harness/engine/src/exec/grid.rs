@@ -46,7 +46,7 @@ impl Grid<'_> {
         let source = |&(function, pc): &(usize, u32)| {
             let code = &self.kernel.functions[function];
             let function = &self.program.module.functions[code.id.index()];
-            let instructions = function.body.as_ref().map_or(&[][..], |body| &body.instructions);
+            let instructions = function.instructions();
             (
                 function,
                 instructions.get(code.ops[pc as usize].instruction as usize..).unwrap_or_default(),

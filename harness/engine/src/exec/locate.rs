@@ -185,7 +185,7 @@ impl Exec<'_> {
                 _ => mask,
             };
             let fits = |address: u64| {
-                address % width == 0
+                address.is_multiple_of(width)
                     && address.wrapping_sub(extent.base).saturating_add(width) <= extent.size
             };
             lanes::filter(mask & live, |lane| fits(addresses[lane]))

@@ -48,7 +48,7 @@ pub struct Log {
 /// Allocations that pass from one run to the next.
 #[derive(Default)]
 pub struct Spares {
-    blocks: Vec<Box<Block>>,
+    blocks: Vec<Block>,
     thread_indices: Option<(Dim3, Arc<[[Row; 3]]>)>,
 }
 
@@ -57,11 +57,11 @@ impl Spares {
     /// A block that has recursed deeper gives its memory back.
     const MAX_FRAMES: usize = 64;
 
-    pub fn block(&mut self) -> Box<Block> {
+    pub fn block(&mut self) -> Block {
         self.blocks.pop().unwrap_or_default()
     }
 
-    pub fn keep(&mut self, blocks: impl Iterator<Item = Box<Block>>) {
+    pub fn keep(&mut self, blocks: impl Iterator<Item = Block>) {
         let small = blocks
             .filter(|block| block.warps.iter().all(|warp| warp.frames.len() <= Self::MAX_FRAMES));
         self.blocks.extend(small.take(Self::MAX_BLOCKS - self.blocks.len()));
@@ -350,7 +350,7 @@ impl Machine {
         (lanes::first(ready.rotate_right(from as u32)) + from) % WARP
     }
 
-    /// The lane that goes first in an atomic.
+    /// The lane that goes first in an atomic or a strong store.
     #[inline]
     pub fn lane_rotation(&mut self) -> usize {
         if self.varies_order { self.rng.usize(..WARP) } else { 0 }

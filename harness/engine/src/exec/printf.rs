@@ -111,7 +111,7 @@ impl Exec<'_> {
             specification.clear();
         }
         let size = if options.contains(['l', 'z', 'j', 't']) { 8 } else { 4 };
-        let unused_bits = 64 - (8 * size >> options.matches('h').count().min(2));
+        let unused_bits = 64 - ((8 * size) >> options.matches('h').count().min(2));
         let value = match conversion {
             'd' | 'i' => Value::Integer(
                 ((arguments.next(self, size)? as i64) << unused_bits >> unused_bits) as u64,

@@ -29,9 +29,9 @@ fn capacity(grid: &Grid) -> u64 {
 struct Scheduler<'a> {
     grid: &'a Grid<'a>,
     machine: &'a mut Machine,
-    running: Vec<Box<Block>>,
+    running: Vec<Block>,
     /// Blocks that have ended, and have this launch's shared memory.
-    idle: Vec<Box<Block>>,
+    idle: Vec<Block>,
     /// The positions in the grid of the blocks to run, if not all in order.
     order: Option<Vec<u64>>,
     started: u64,

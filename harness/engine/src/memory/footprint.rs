@@ -133,8 +133,8 @@ impl Footprint {
         registers: RegisterFile,
         slot: Slot,
     ) {
-        // SAFETY: it is called with offsets of lanes of the mask alone, which are in bounds.
         let element = |offset: u32| {
+            // SAFETY: it is called with offsets of lanes of the mask alone, which are in bounds.
             R::from(unsafe { from.add(offset as usize).cast::<T>().read_unaligned() })
         };
         if self.mask == ALL && self.dense && self.width as usize == size_of::<T>() {

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use warpcheck_core::{BufferId, Bytes, Element, Role};
 
+use super::Footprint;
 use super::sparse::Pages;
 use crate::check::race::Shadow;
 use crate::check::written::Written;
+use crate::lanes;
 
 pub struct Object {
     pub name: Arc<str>,
@@ -71,18 +73,18 @@ impl Object {
         }
     }
 
-    /// How reports name the element at `offset`. PTX keeps no type for a variable, so its elements
-    /// are counted in the `width` of the access.
-    pub fn spell(&self, offset: i64, width: u32) -> String {
+    /// How reports name the element at `offset` of an access. PTX keeps no type for a variable, so
+    /// its elements are taken to be as wide as the access only where lanes touch adjacent ones.
+    pub fn spell(&self, offset: u32, access: &Footprint) -> String {
+        let Footprint { width, mask, offsets, .. } = access;
+        let is_next = |lane: usize| offsets[lane].abs_diff(offset) == *width;
         match self.element_size() {
-            Some(size) => format!("`{}[{}]`", self.name, offset.div_euclid(size as i64)),
-            None if offset == 0 && self.size == u64::from(width) => format!("`{}`", self.name),
-            None if offset == 0 => format!("`{}[0]`", self.name),
-            None => format!(
-                "{width}-byte element {} of `{}`",
-                offset.div_euclid(width.into()),
-                self.name
-            ),
+            Some(size) => format!("`{}[{}]`", self.name, u64::from(offset) / size),
+            None if offset == 0 && self.size == u64::from(*width) => format!("`{}`", self.name),
+            None if offset == 0 || lanes::each(*mask).any(is_next) => {
+                format!("`{}[{}]`", self.name, offset / width)
+            }
+            None => format!("{width}-byte element {} of `{}`", offset / width, self.name),
         }
     }
 }

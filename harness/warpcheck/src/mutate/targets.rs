@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use warpcheck_core::Program;
-use warpcheck_ptx::{Body, Function, Instruction, Module, Operand, Symbol};
+use warpcheck_ptx::{Body, Function, Instruction, Module, Symbol};
 
 /// The instructions of `kernels`, and of every function that they can call, in the PTX's order.
 pub(super) fn targets<'a>(
@@ -12,7 +12,11 @@ pub(super) fn targets<'a>(
 ) -> Vec<(&'a Function, &'a Instruction)> {
     let module = &program.module;
     let mut targets = Vec::new();
-    for function in reachable(module, kernels.iter().filter_map(|name| program.entry(name))) {
+    let entries = kernels.iter().filter_map(|name| program.entry(name));
+    let mut seen = HashSet::new();
+    for function in
+        entries.flat_map(|entry| module.functions_of(entry)).filter(|it| seen.insert(&it.name))
+    {
         let instructions = function.body.iter().flat_map(|body| outside_failures(module, body));
         let written = instructions.filter(|instruction| is_the_users(program, instruction));
         targets.extend(written.map(|instruction| (function, instruction)));
@@ -25,40 +29,6 @@ pub(super) fn targets<'a>(
 fn is_the_users(program: &Program, instruction: &Instruction) -> bool {
     let text = program.ptx_line(instruction).text;
     text.contains(&*instruction.opcode) && !text.contains(", %SP")
-}
-
-/// Follows calls, and the addresses in tables of functions.
-fn reachable<'a>(
-    module: &'a Module,
-    entries: impl Iterator<Item = &'a Function>,
-) -> Vec<&'a Function> {
-    let mut functions: Vec<_> = entries.collect();
-    let mut pending: Vec<_> = functions.iter().flat_map(|entry| symbols(entry)).collect();
-    let mut seen = HashSet::new();
-    while let Some(symbol) = pending.pop() {
-        match symbol {
-            _ if !seen.insert(symbol) => {}
-            Symbol::Function(id) => {
-                functions.push(&module.functions[id.index()]);
-                pending.extend(symbols(&module.functions[id.index()]));
-            }
-            Symbol::Variable(id) => {
-                pending.extend(module.variables[id.index()].relocations.iter().map(|it| it.target));
-            }
-        }
-    }
-    functions
-}
-
-fn symbols(function: &Function) -> impl Iterator<Item = Symbol> {
-    function.body.iter().flat_map(|body| &body.instructions).flat_map(symbols_in)
-}
-
-fn symbols_in(instruction: &Instruction) -> impl Iterator<Item = Symbol> {
-    instruction.operands.iter().filter_map(|operand| {
-        let operand = if let Operand::Address(base, _) = operand { base } else { operand };
-        if let Operand::Symbol(symbol, _) = operand { Some(*symbol) } else { None }
-    })
 }
 
 /// Leaves out the straight-line code before a trap or a failed assertion, which no pass runs.
@@ -75,7 +45,7 @@ fn outside_failures<'a>(
         match instruction.opcode.split('.').next() {
             Some("trap") => doomed = instruction.guard.is_none(),
             Some("call") => {
-                doomed = instruction.guard.is_none() && symbols_in(instruction).any(is_assertion)
+                doomed = instruction.guard.is_none() && instruction.symbols().any(is_assertion)
             }
             Some("bra" | "brx" | "ret" | "exit") => doomed = false,
             _ => {}

@@ -10,6 +10,9 @@ use crate::exec::Exec;
 use crate::lanes;
 use crate::memory::{Footprint, Object, ObjectKind, Place};
 
+const FENCE_HELP: &str = "if a flag or a lock hands this over, the writer needs `__threadfence()` before it \
+    signals and the reader one after it sees the signal, all at device scope";
+
 /// The first race on one object. Later ones are only counted.
 #[derive(Clone)]
 pub struct Race {
@@ -51,6 +54,7 @@ impl Race {
             && let (Some(later), Some(earlier)) = (later.chain.first(), earlier.chain.first())
             && (&later.file, later.line) == (&earlier.file, earlier.line)
             && !self.conflict.later_use.is_strong()
+            && finding.help.as_deref() != Some(FENCE_HELP)
         {
             finding.help =
                 Some("if threads update the same element, make the update atomic".into());
@@ -82,7 +86,7 @@ impl Exec<'_> {
         {
             Some(known) => self.machine.log.races[known].repeats += 1,
             None => {
-                let finding = self.describe_race(place, conflict, footprint.width);
+                let finding = self.describe_race(footprint, conflict);
                 let log = &mut self.machine.log;
                 log.races.push(Race {
                     finding: log.findings.len(),
@@ -97,17 +101,18 @@ impl Exec<'_> {
         }
     }
 
-    fn describe_race(&self, place: Place, conflict: Conflict, width: u32) -> Finding {
+    fn describe_race(&self, footprint: &Footprint, conflict: Conflict) -> Finding {
+        let place = footprint.place;
         let Conflict { earlier_use, later_use, .. } = conflict;
         let object = self.object(place).expect("frames have no shadow");
-        let spelled = object.spell(conflict.offset.into(), width);
+        let spelled = object.spell(conflict.offset, footprint);
         let accesses = match (noun(earlier_use), noun(later_use)) {
             (earlier, _) if conflict.is_cached => format!("a {earlier} and then a cached read"),
             (earlier, later) if earlier == later => format!("two unordered {later}s"),
             (earlier, later) => format!("an unordered {earlier} and {later}"),
         };
         let space = if matches!(place, Place::Shared(_)) { "shared" } else { "global" };
-        let (why, help) = self.explain_race(conflict);
+        let (why, help) = self.explain_race(place, conflict);
         let finding = Finding::new(
             Kind::DataRace,
             format!("`{}` has {accesses} of {spelled}", self.grid.name()),
@@ -121,6 +126,7 @@ impl Exec<'_> {
 
     fn explain_race(
         &self,
+        place: Place,
         Conflict { earlier, earlier_use, later_use, is_cached, .. }: Conflict,
     ) -> (&'static str, Option<&'static str>) {
         let owner = self.machine.timeline.owner(slice_and_lane(earlier).0);
@@ -140,16 +146,22 @@ impl Exec<'_> {
                 Some("use device scope: `atomicAdd`, not `atomicAdd_block`"),
             )
         } else if owner.block() != self.block.order.serial {
-            let help = "if a flag hands this over, the writer needs `__threadfence()` before it signals and the reader one after it sees the signal, all at device scope";
             let may_be_handed_over = self.grid.kernel.order_dependent && !earlier_use.is_strong();
             (
                 "they are in different blocks, and no release and acquire order them",
-                may_be_handed_over.then_some(help),
+                may_be_handed_over.then_some(FENCE_HELP),
             )
         } else if self.machine.timeline.slice_is_open(slice_and_lane(earlier).0)
             && earlier_use == later_use
         {
             ("lanes of one warp store different values to one place", None)
+        } else if matches!(place, Place::Global(_)) {
+            (
+                "no barrier separates them",
+                Some(
+                    "use an atomic if both threads update it, and else `__syncthreads()` between them",
+                ),
+            )
         } else if owner.index() == self.warp.index {
             (
                 "no barrier separates them; sharing a warp orders nothing",

@@ -8,7 +8,6 @@ use warpcheck_ptx::{Operand, Type};
 
 use super::{Lowerer, Modifiers};
 use crate::code::{Access, Action, Class, Guard};
-use crate::decode::leaves;
 use crate::lanes;
 
 /// Words in a row of eight 16-bit elements.
@@ -74,7 +73,8 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn load_matrix(&mut self, modifiers: Modifiers, operands: &[Operand]) -> Option<()> {
         let [fragments, address] = operands else { return None };
-        let fragments = leaves(fragments)
+        let fragments = fragments
+            .leaves()
             .iter()
             .map(|to| self.output(to, Type::B32))
             .collect::<Option<Vec<_>>>()?;
@@ -105,10 +105,10 @@ impl Lowerer<'_, '_> {
     ) -> Option<()> {
         let [address, values] = operands else { return None };
         let (access, base, transposed) =
-            self.matrix_rows(modifiers, address, leaves(values).len())?;
+            self.matrix_rows(modifiers, address, values.leaves().len())?;
         self.gather_warp();
         let mut fragments = Vec::new();
-        for value in leaves(values) {
+        for value in values.leaves() {
             let fragment = self.input(value, Type::B32)?;
             fragments.push(if transposed {
                 self.computed(TRANSPOSE, &[fragment])?

@@ -5,7 +5,6 @@ use warpcheck_ptx::{Operand, Space, Symbol, Type};
 
 use super::{Lowerer, Modifiers};
 use crate::code::{Access, Action, Atomic, Base, Class, LaunchValue, Ordering, Scope};
-use crate::decode::leaves;
 use crate::memory::address::{self, Region};
 
 /// The widest access, `.v4.b64` or `.v8.b32`.
@@ -88,7 +87,7 @@ impl<'m> Lowerer<'_, 'm> {
         let (space, ty) = (modifiers.space(), modifiers.ty()?);
         let ordering = self.ordering(&mut modifiers, Ordering::Plain);
         self.context.order_dependent |= ordering != Ordering::Plain;
-        (vector_length(&mut modifiers) == leaves(values).len()).then_some(())?;
+        (vector_length(&mut modifiers) == values.leaves().len()).then_some(())?;
         modifiers.finish().map(|()| (space, ty, ordering))
     }
 
@@ -101,7 +100,8 @@ impl<'m> Lowerer<'_, 'm> {
         } else if is_cached {
             ordering = Ordering::Cached;
         }
-        let outputs = leaves(values)
+        let outputs = values
+            .leaves()
             .iter()
             .map(|value| self.loaded(value, ty))
             .collect::<Option<Vec<_>>>()?;
@@ -147,9 +147,9 @@ impl<'m> Lowerer<'_, 'm> {
     pub(super) fn store(&mut self, modifiers: Modifiers, operands: &[Operand]) -> Option<()> {
         let [address, values, ..] = operands else { return None };
         let (space, ty, ordering) = self.transfer(modifiers, values)?;
-        let (access, base) = self.access(address, space, ty, leaves(values).len())?;
+        let (access, base) = self.access(address, space, ty, values.leaves().len())?;
         let mut inputs = vec![base];
-        for value in leaves(values) {
+        for value in values.leaves() {
             inputs.push(self.input(value, ty)?);
         }
         self.emit(Action::Store(Access { ordering, ..access }), &[], &inputs)
@@ -172,15 +172,15 @@ impl<'m> Lowerer<'_, 'm> {
         modifiers.finish()?;
         let combine = |space| warpcheck_isa::combine(operation, ty, space);
 
-        let results = result.map(leaves).unwrap_or_default();
+        let results = result.map(Operand::leaves).unwrap_or_default();
         let is_used = |result: &Operand| matches!(result, Operand::Register(id) if self.mentions[id.index()] > 1);
         let is_read = results.iter().any(is_used);
         self.note_atomic(operation, ty, is_read);
         let (in_global, in_shared) = (combine(Space::Global)?, combine(Space::Shared)?);
         let atomic = Atomic { in_global, in_shared, is_read, is_swap: operation == "cas" };
         let (whole, base) = self.access(address, space, ty, count)?;
-        (leaves(values).len() == count).then_some(())?;
-        for (element, value) in leaves(values).iter().enumerate() {
+        (values.leaves().len() == count).then_some(())?;
+        for (element, value) in values.leaves().iter().enumerate() {
             let swapped_in = if operation == "cas" { rest.first()? } else { value };
             let [b, c] = self.inputs([value, swapped_in], ty)?;
             let old = self.output(results.get(element).unwrap_or(&Operand::Sink), ty)?;

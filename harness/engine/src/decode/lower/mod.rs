@@ -18,7 +18,7 @@ use rustc_hash::FxHashSet;
 use warpcheck_isa::{Operation, Shape, Slot};
 use warpcheck_ptx::{Body, Function, FunctionId, Instruction, Operand, Type};
 
-use super::{Context, FrameLayout, Purpose, leaves, seeds};
+use super::{Context, FrameLayout, Purpose, seeds};
 use crate::code::{Action, Class, Guard, Op};
 use crate::lanes::ALL;
 use modifiers::Modifiers;
@@ -89,7 +89,7 @@ fn count_mentions(body: &Body) -> Vec<u32> {
     for operand in body
         .instructions
         .iter()
-        .flat_map(|instruction| instruction.operands.iter().flat_map(leaves))
+        .flat_map(|instruction| instruction.operands.iter().flat_map(Operand::leaves))
     {
         if let Operand::Register(register) = operand {
             mentions[register.index()] += 1;
@@ -179,13 +179,13 @@ impl<'m> Lowerer<'_, 'm> {
         }
         if let (Some(ty), [to, from]) =
             (instruction.opcode.strip_prefix("mov.").and_then(Type::from_name), operands)
-            && let ([to], [from]) = (leaves(to), leaves(from))
+            && let ([to], [from]) = (to.leaves(), from.leaves())
         {
             return self.copy(to, from, ty);
         }
 
         let operation = self.operation(instruction)?;
-        let mut elements = operands.iter().flat_map(leaves);
+        let mut elements = operands.iter().flat_map(Operand::leaves);
         let mut outputs = Vec::with_capacity(operation.outputs.len());
         for &ty in &operation.outputs {
             outputs.push(self.output(elements.next()?, ty)?);
@@ -215,7 +215,7 @@ impl<'m> Lowerer<'_, 'm> {
     /// Decodes each spelling once for the kernel.
     fn operation(&mut self, instruction: &'m Instruction) -> Option<Operation> {
         let shapes =
-            instruction.operands.iter().map(|operand| Shape { elements: leaves(operand).len() });
+            instruction.operands.iter().map(|operand| Shape { elements: operand.leaves().len() });
         let known = self.context.operations.entry(&instruction.opcode).or_default();
         if let Some((_, operation)) =
             known.iter().find(|(known, _)| known.iter().copied().eq(shapes.clone()))

@@ -5,7 +5,6 @@ use warpcheck_ptx::{Operand, Space, Type};
 
 use super::{Lowerer, Modifiers};
 use crate::code::{Action, Barrier, BarrierMode, Class, Collective, CollectiveKind, ShuffleMode};
-use crate::decode::leaves;
 use crate::lanes::ALL;
 
 impl Lowerer<'_, '_> {
@@ -88,7 +87,7 @@ impl Lowerer<'_, '_> {
 
     /// The outputs of `d|p`, where `|p` may be left out.
     fn value_and_predicate(&mut self, pair: &Operand) -> Option<[Slot; 2]> {
-        let parts = leaves(pair);
+        let parts = pair.leaves();
         Some([
             self.output(parts.first()?, Type::B32)?,
             self.output(parts.get(1).unwrap_or(&Operand::Sink), Type::Pred)?,

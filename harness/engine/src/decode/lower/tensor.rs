@@ -11,7 +11,6 @@ use warpcheck_ptx::{Operand, Type};
 
 use super::{Lowerer, Modifiers};
 use crate::code::{Access, Action, Base, Class};
-use crate::decode::leaves;
 
 /// The most registers in a fragment.
 const REGISTERS: usize = 8;
@@ -126,7 +125,7 @@ impl<'m> Lowerer<'_, 'm> {
 
         let [first, second, stride @ ..] = operands else { return None };
         let (values, address) =
-            if matrix.is_some() { (leaves(first), second) } else { (leaves(second), first) };
+            if matrix.is_some() { (first.leaves(), second) } else { (second.leaves(), first) };
         (values.len() == fragment.wmma_registers()).then_some(())?;
         self.gather_warp();
         let count = layout.chunk_bytes() / layout.register_bytes();

@@ -10,7 +10,6 @@ use warpcheck_ptx::{Operand, Space, Type};
 use super::matrix::WORDS;
 use super::{Lowerer, Modifiers};
 use crate::code::{Access, Action, Base, Class, Ordering};
-use crate::decode::leaves;
 use crate::lanes;
 
 /// The lines of a tile, each 16 bytes long.
@@ -113,7 +112,7 @@ impl<'m> Lowerer<'_, 'm> {
             self.context.simd,
         )?;
         let [d, a, b, accumulate, options @ ..] = operands else { return None };
-        let (options, d, tiles) = (Options::new(options)?, leaves(d), shape.n / LINES as usize);
+        let (options, d, tiles) = (Options::new(options)?, d.leaves(), shape.n / LINES as usize);
         let is_known =
             shape.m == 64 && shape.k == 256 / elements[1].bits() && (8..=256).contains(&shape.n);
         modifiers.finish().filter(|()| is_known && d.len() == tiles * step.outputs.len())?;
@@ -160,7 +159,7 @@ impl<'m> Lowerer<'_, 'm> {
         element: Element,
         options: &Options,
     ) -> Option<[Slot; 4]> {
-        let mut fragment = if let [first, second, third, fourth] = leaves(a) {
+        let mut fragment = if let [first, second, third, fourth] = a.leaves() {
             self.inputs([first, second, third, fourth], Type::B32)?
         } else {
             let [warps, two] = [3, 2].map(|value| self.literal(Class::Narrow, value));
