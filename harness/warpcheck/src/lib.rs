@@ -41,6 +41,7 @@ pub mod fuzz;
 mod kernel;
 pub mod manifest;
 pub mod mutate;
+mod npy;
 mod report;
 mod run;
 mod saved;

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::io::{self, Cursor, Read, Write};
 
 use half::bf16;
-use npyz::{DType, NpyHeader, WriteOptions, WriterBuilder};
+use npyz::{DType, WriteOptions, WriterBuilder};
 use warpcheck_core::{Bytes, Contents, Element, Scalar};
 use warpcheck_data::Wanted;
 use zip::write::SimpleFileOptions;
@@ -167,8 +167,7 @@ impl<'a> Reader<'a> {
 
     pub fn array(&mut self, key: &str, scalar: Scalar) -> io::Result<Bytes> {
         let entry = self.entry(&format!("{key}.npy"))?;
-        let data = &mut &entry[..];
-        let header = NpyHeader::from_reader(&mut *data)?;
+        let (header, data) = crate::npy::split(&entry)?;
         let size = if scalar == Scalar::Bf16 { 4 } else { scalar.size() };
         let is_whole = data.len() % size == 0 && header.shape() == [(data.len() / size) as u64];
         if header.dtype() != dtype(scalar)? || !is_whole {

@@ -1,10 +1,10 @@
 //! Reads a buffer's contents from a NumPy `.npy` file.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use npyz::{DType, Endianness, Order, TypeChar};
 use warpcheck_core::{Bytes, Scalar};
 
 use crate::Number;
@@ -22,13 +22,14 @@ fn convert(path: &Path, wanted: Scalar) -> Result<Bytes, Box<dyn std::error::Err
     if file.metadata()?.len() > MAX_FILE_SIZE {
         return Err(format!("a file may be {} GiB at most", MAX_FILE_SIZE >> 30).into());
     }
-    let mut reader = BufReader::new(file);
-    let header = NpyHeader::from_reader(&mut reader)
+    let mut contents = Vec::new();
+    file.take(MAX_FILE_SIZE).read_to_end(&mut contents)?;
+    let (header, data) = crate::npy::split(&contents)
         .map_err(|cause| format!("it is not a .npy file, as `numpy.save` writes ({cause})"))?;
     let (stored, endianness) = element(&header.dtype())
         .ok_or_else(|| format!("its dtype {} is not a plain number", header.dtype().descr()))?;
-    let mut raw = Vec::new();
-    reader.read_to_end(&mut raw)?;
+    let header_len = contents.len() - data.len();
+    let raw = &mut contents[header_len..];
     let size = header.shape().iter().fold(stored.size() as u64, |size, &n| size.saturating_mul(n));
     if raw.len() as u64 != size {
         return Err(format!("its shape needs {size} bytes, but it holds {}", raw.len()).into());
