@@ -58,6 +58,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    keep_freed_memory();
     fuzz::run_if_started_as_one();
     let outcome = match Arguments::parse().command {
         Command::Check(arguments) => check::run(arguments),
@@ -74,6 +75,16 @@ fn main() -> ExitCode {
         _ = writeln!(std::io::stderr(), "error: {error}");
         ExitCode::from(UNCHECKED)
     })
+}
+
+/// Each input frees buffers that the next one needs again. By default glibc hands them back to the
+/// system, and threads then queue up to fault the pages in.
+fn keep_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    for (parameter, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TOP_PAD, 64 << 20)] {
+        // SAFETY: it only sets a number, and there is no other thread yet.
+        unsafe { libc::mallopt(parameter, bytes) };
+    }
 }
 
 fn completions(shell: clap_complete::Shell) -> Outcome {
