@@ -66,3 +66,21 @@ fn mutation() {
     project.write("fare.toml", project.read("fare.toml").replace("[0, 60]", "[0, 100]"));
     assert_eq!(project.run(&["mutate", "fare.toml", "--min-score=100"]).status, 0);
 }
+
+#[test]
+fn the_readme_shows_a_real_report() {
+    let (project, folder) = (Project::new(), "cases/examples/reverse");
+    for name in ["reverse.cu", "reverse.toml"] {
+        let path = format!("{folder}/{name}");
+        project.write(&path, std::fs::read(in_package("../..").join(&path)).unwrap());
+    }
+    let run = project.run(&["check", folder]);
+    let readme = std::fs::read_to_string(in_package("../../README.md")).unwrap();
+    let (_, report) = readme.split_once("```text\n").unwrap();
+    let shown = report.lines().take_while(|line| *line != "```");
+    // The PTX is the compiler's to choose.
+    for line in shown.filter(|line| !line.contains(".shared.")) {
+        assert!(run.stdout.contains(line), "`{line}` is not in:\n{}", run.stdout);
+    }
+    assert_eq!(run.status, 1);
+}

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use warpcheck_core::{
-    BufferId, Bytes, Dim3, Finding, Launch, Plan, Program, Request, Role, Step, Unchecked, Waiver,
+    BufferId, Bytes, Finding, Launch, Plan, Program, Request, Role, Step, Unchecked, Waiver,
     demangle,
 };
 use warpcheck_isa::{Row, WARP};
 
 use super::clock::Clock;
-use super::grid::{Binder, thread_indices};
-use super::{Block, Grid, schedule};
+use super::grid::Binder;
+use super::{Grid, Spares, schedule};
 use crate::check::race::{Mailboxes, Race, Timeline};
 use crate::check::stack::{Overflow, StackModel};
 use crate::check::undefined::{Garbage, Undefined};
@@ -43,36 +43,6 @@ pub struct Log {
     pub order_dependent: bool,
     /// A hash of all that the host has read.
     pub reads: u64,
-}
-
-/// Allocations that pass from one run to the next.
-#[derive(Default)]
-pub struct Spares {
-    blocks: Vec<Block>,
-    thread_indices: Option<(Dim3, Arc<[[Row; 3]]>)>,
-}
-
-impl Spares {
-    const MAX_BLOCKS: usize = 16;
-    /// A block that has recursed deeper gives its memory back.
-    const MAX_FRAMES: usize = 64;
-
-    pub fn block(&mut self) -> Block {
-        self.blocks.pop().unwrap_or_default()
-    }
-
-    pub fn keep(&mut self, blocks: impl Iterator<Item = Block>) {
-        let small = blocks
-            .filter(|block| block.warps.iter().all(|warp| warp.frames.len() <= Self::MAX_FRAMES));
-        self.blocks.extend(small.take(Self::MAX_BLOCKS - self.blocks.len()));
-    }
-
-    fn thread_indices(&mut self, block: Dim3) -> Arc<[[Row; 3]]> {
-        self.thread_indices.take_if(|(known, _)| *known != block);
-        Arc::clone(
-            &self.thread_indices.get_or_insert_with(|| (block, thread_indices(block).into())).1,
-        )
-    }
 }
 
 pub struct Machine {

@@ -16,6 +16,7 @@ mod machine;
 mod printf;
 mod sample;
 mod schedule;
+mod spares;
 mod warp;
 
 use warpcheck_core::{Finding, Site};
@@ -27,7 +28,8 @@ use crate::memory::{Object, Place, Storage};
 pub use block::{Block, BlockCommon};
 pub use grid::Grid;
 pub use locate::Extent;
-pub use machine::{Log, Machine, Spares, Stop};
+pub use machine::{Log, Machine, Stop};
+pub use spares::Spares;
 pub use warp::{Group, State, Warp};
 
 /// The engine keeps as many blocks running as a GPU with this many multiprocessors, an H100.

@@ -13,12 +13,13 @@
 //! 6. An asynchronous copy writes from its issue until its wait.
 //! 7. Nothing orders a load through the read-only cache after a write of the same launch.
 //!
-//! Blind spots: a race that this run's order of atomics happens to order, as when a lock is taken
-//! in the lucky order; other inputs run on other schedules. A race between a block-scope
-//! atomic and another block's atomic, if a device-scope one of its own block came between them.
-//! A race
-//! with an atomic that 32 warps' atomics on its location have followed, all of them ordered.
-//! And races with `wgmma`, which counts as done when it is issued.
+//! Blind spots:
+//!
+//! - A race that this run's order of atomics happens to order, as when a lock is taken in the lucky
+//!   order. Other inputs run on other schedules.
+//! - A block-scope atomic against another block's, if a device-scope one of its own came between.
+//! - An atomic that 32 later warps' atomics on its location hide, all of them ordered.
+//! - `wgmma`, which counts as done when it is issued.
 
 mod clock;
 mod order;
@@ -27,11 +28,13 @@ mod report;
 mod sets;
 mod shadow;
 mod timeline;
+mod uses;
 
 pub use order::{BlockOrder, Knowledge, Mailboxes};
 pub use report::Race;
-pub use shadow::{Shadow, Use, Viewpoint};
+pub use shadow::{Shadow, Viewpoint};
 pub use timeline::{Timeline, WarpId};
+pub use uses::Use;
 
 use crate::code::{Ordering, Scope};
 use crate::memory::Place;

@@ -3,8 +3,9 @@
 
 use warpcheck_core::{Finding, Kind, Site};
 
-use super::shadow::{Conflict, Use};
+use super::shadow::Conflict;
 use super::timeline::slice_and_lane;
+use super::uses::Use;
 use crate::check::bounds::Direction;
 use crate::exec::Exec;
 use crate::lanes;
