@@ -20,8 +20,8 @@
 //! warpcheck::check!("saxpy.cu", saxpy);
 //! ```
 //!
-//! [`Case`] has what a case can say, and [`Check`] how it is run. [`Suite`] makes a test of each
-//! check on each back end.
+//! [`Case`] has what a case can say, and [`Check`] how it is run. With the `suite` feature, `Suite`
+//! makes a test of each check on each back end.
 //!
 //! Tests run in the dev profile, where the engine is some fifty times slower unless it is optimized:
 //!
@@ -45,6 +45,7 @@ mod npy;
 mod report;
 mod run;
 mod saved;
+#[cfg(feature = "suite")]
 mod suite;
 mod testing;
 mod variant;
@@ -61,6 +62,7 @@ pub use case::{Arg, Args, Buffer, Case, Example, Extent, Initial, Launch, Values
 pub use check::{Backends, Check, Device, Progress, Recording};
 pub use report::{Coverage, Report, Style, Verdict, exit_status};
 pub use saved::{Saved, SavedError};
+#[cfg(feature = "suite")]
 pub use suite::Suite;
 
 /// What the macros expand to.

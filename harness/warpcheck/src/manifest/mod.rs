@@ -18,6 +18,7 @@ mod oracle;
 mod read;
 mod reference;
 mod scalar;
+#[cfg(feature = "suite")]
 mod trials;
 
 use std::path::{Path, PathBuf};
