@@ -188,10 +188,13 @@ impl<'a> Exploration<'a> {
         let inputs: Vec<_> = tapes.map(input).collect();
         let mut rest = &inputs[..];
         while !rest.is_empty() {
-            rest = &rest[self.run_with(self.probe, rest)?..];
+            // The first goes alone, so that where all are slow only one is cut short in vain.
+            let is_first = self.spent().0 == 0 && self.tally.work == 0 && !self.is_frugal;
+            let batch = if is_first { &rest[..1] } else { rest };
+            rest = &rest[self.run_with(self.probe, batch)?..];
             // When even the smallest inputs are slow, there is no use in putting any off.
             let all_are_slow = self.tally.runs == 0 && !self.deferred.is_empty();
-            if all_are_slow || (!rest.is_empty() && !self.is_frugal) {
+            if all_are_slow || (!is_first && !rest.is_empty() && !self.is_frugal) {
                 (self.probe, self.is_frugal) = (self.runner.plain_probe(), false);
                 self.run_deferred()?;
             }
