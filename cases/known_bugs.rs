@@ -1,16 +1,19 @@
 //! Faulty kernels and their fixes, as manifests.
 //!
-//! Each folder has a `fixed.toml`, which must pass, and may have a `bug.toml`. The first finding of
+//! Each folder has a `fixed.toml`, which must pass, also as a sample of blocks, and may have a `bug.toml`. The first finding of
 //! that must be the first of the `kinds` in `expect.toml`, at one of its `lines` if it lists any.
 
 use std::path::Path;
 use std::process::ExitCode;
 
 use serde::Deserialize;
-use warpcheck::{Check, Kind, Report, Suite};
+use warpcheck::{Check, Device, Kind, Report, Style, Suite};
 
 const FOLDERS: [&str; 2] = ["bugs", "pairs"];
 const COMPILER: &str = "13.0.88";
+/// Under so small a memory budget, most inputs run as a sample of their blocks.
+const SAMPLED_PAST: u64 = 1 << 10;
+const SAMPLED_RUNS: u64 = 30;
 
 #[derive(Deserialize)]
 struct Expectation {
@@ -29,6 +32,8 @@ fn main() -> ExitCode {
 fn add(suite: &mut Suite, check: Check, manifest: &Path) {
     let check = check.compiler_version(COMPILER).without_saving();
     if !manifest.ends_with("bug.toml") {
+        let sampled = check.clone().memory_budget(SAMPLED_PAST).runs(SAMPLED_RUNS);
+        suite.test(format!("sampled::{}", check.name()), move || raises_no_alarm(&sampled));
         suite.add(check);
         return;
     }
@@ -37,6 +42,12 @@ fn add(suite: &mut Suite, check: Check, manifest: &Path) {
         read(&path).unwrap_or_else(|cause| panic!("cannot read {}: {cause}", path.display()));
     let check = check.fails_with(kinds[0]).verify(move |report| assert_at_one_of(&lines, report));
     suite.add_with_snapshot(check);
+}
+
+/// It need not pass, since some cases have no input within the budget.
+fn raises_no_alarm(check: &Check) {
+    let report = check.run_on(Device::Cpu);
+    assert!(report.findings.is_empty(), "{}", report.render(Style::Plain));
 }
 
 fn read(path: &Path) -> Result<Expectation, Box<dyn std::error::Error>> {

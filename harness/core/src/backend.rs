@@ -37,8 +37,8 @@ pub struct Request {
     /// Makes the engine look for undefined values even where that is costly and seldom pays.
     /// Set it to explain a mismatch.
     pub thorough: bool,
-    /// Makes the engine run only a sample of blocks, on buffers that exist only where they are
-    /// touched, and check addresses alone. There are no outputs.
+    /// Makes the engine run only a sample of blocks, on buffers of which it holds only a
+    /// small part, and check addresses alone. There are no outputs.
     pub sampled: bool,
     /// Makes the engine fill in [`Outcome::feedback`].
     pub guided: bool,
@@ -104,6 +104,9 @@ pub enum Unchecked {
         /// Where it was.
         site: Box<Site>,
     },
+    /// Blocks of a [sample](Request::sampled) stopped at a fault that those left out could explain.
+    #[error("a sample of blocks was cut short by a possible {}", .0.kind)]
+    Doubtful(Box<Finding>),
     /// The back end itself cannot go on: no driver, no memory, a limit of its own.
     #[error("{0}")]
     Backend(String),

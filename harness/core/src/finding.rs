@@ -14,6 +14,8 @@ pub enum Kind {
     Mismatch,
     /// An access falls outside its object.
     OutOfBounds,
+    /// An unsigned index wraps at 2^32, and reaches the wrong element of a larger buffer.
+    IndexOverflow,
     /// An address is not a multiple of the access's size.
     Misaligned,
     /// A value that was never written changes a result or an address.

@@ -13,13 +13,15 @@ mod number;
 mod pattern;
 mod sample;
 mod shrink;
+mod solve;
 mod strategy;
 mod tape;
 
 pub use compare::{Deviation, Difference, Tolerance, Wanted};
 pub use constants::Constants;
 pub use domain::{Domain, DomainError};
-pub use mutate::{mutate, solve};
+pub use mutate::mutate;
 pub use number::{Number, Numeric, scalar_of, type_name};
+pub use solve::{Guess, Lead, Solver};
 pub use strategy::{Attempt, shrink, tapes};
 pub use tape::{Reader, Tape, Trace};

@@ -1,7 +1,6 @@
 //! Changes to a tape, for a coverage-guided fuzzer.
 
 use fastrand::Rng;
-use warpcheck_core::Comparison;
 
 use crate::sample::{Scale, notable, pick, random_fill};
 use crate::tape::{Choice, Fill, TracedFill};
@@ -74,55 +73,10 @@ fn change_fill(rng: &mut Rng, fill: &mut Fill, example: &TracedFill) {
     }
 }
 
-fn set(fill: &mut Fill, index: u64, value: Number) {
+pub(crate) fn set(fill: &mut Fill, index: u64, value: Number) {
     fill.overrides.retain(|(other, _)| *other != index);
     if fill.overrides.len() >= MOST_OVERRIDES {
         fill.overrides.remove(0);
     }
     fill.overrides.push((index, value.to_word()));
-}
-
-/// Inputs like `trace` in which the operand of `comparison` is what it was compared with.
-pub fn solve(trace: &Trace, comparison: &Comparison) -> Vec<Tape> {
-    let (width, wanted) = (usize::from(comparison.width), comparison.wanted);
-    let mut tapes = Vec::new();
-    // The neighbours turn an inequality.
-    for wanted in [wanted, wanted.wrapping_add(1), wanted.wrapping_sub(1)] {
-        match comparison.origin {
-            Some((buffer, offset)) => {
-                tapes.extend(with_bytes(trace, buffer.0, offset, &wanted.to_le_bytes()[..width]));
-            }
-            None => tapes.extend(with_scalar(trace, comparison, wanted)),
-        }
-    }
-    tapes
-}
-
-/// The input with `bytes` at `offset` in a buffer. A load may span several elements.
-fn with_bytes(trace: &Trace, buffer: usize, offset: u64, bytes: &[u8]) -> Option<Tape> {
-    let at = trace.fills.iter().position(|traced| traced.buffer == Some(buffer))?;
-    let scalar = trace.fills[at].domain.scalar;
-    let mut padded = [0; 8];
-    padded[..bytes.len()].copy_from_slice(bytes);
-    let mut tape = trace.tape();
-    for element in 0..bytes.len().div_ceil(scalar.size()) {
-        let index = offset / scalar.size() as u64 + element as u64;
-        set(&mut tape.fills[at], index, Number::read(scalar, &padded, element));
-    }
-    Some(tape)
-}
-
-/// The input with `wanted` in place of each scalar that equals the operand.
-fn with_scalar(trace: &Trace, comparison: &Comparison, wanted: u64) -> Vec<Tape> {
-    let mask = u64::MAX >> (64 - 8 * u32::from(comparison.width));
-    let solved = |(at, (number, domain)): (usize, &(Number, crate::Domain))| {
-        let replacement = Number::from_bits(domain.scalar, wanted);
-        let matches = (number.to_bits(domain.scalar) ^ comparison.value) & mask == 0;
-        (matches && domain.contains(replacement)).then(|| {
-            let mut tape = trace.tape();
-            tape.numbers[at] = Choice::Exact(replacement.to_word());
-            tape
-        })
-    };
-    trace.numbers.iter().enumerate().filter_map(solved).collect()
 }

@@ -120,7 +120,7 @@ impl Reader {
         number
     }
 
-    /// Overwrites `bytes` with the next buffer. [`solve`](crate::solve) will know it as `buffer`.
+    /// Overwrites `bytes` with the next buffer. A [`Solver`](crate::Solver) will know it as `buffer`.
     pub fn fill(&mut self, domain: &Domain, buffer: Option<usize>, bytes: &mut [u8]) {
         if domain.only().is_some() {
             return Fill::simplest().write(domain, bytes);

@@ -238,12 +238,12 @@ fn a_failing_row_moves_to_the_start() {
 fn a_compared_constant_goes_where_the_comparison_read() {
     let domain = Domain::default_for(Scalar::U8);
     let mut reader = Reader::new(Tape::default());
-    buffer(&mut reader, &domain, 8);
-    let origin = Some((BufferId(0), 4));
-    let solutions =
-        solve(reader.trace(), &Comparison { width: 4, value: 0, wanted: 0x0403_0201, origin });
+    let bytes = buffer(&mut reader, &domain, 8);
+    let loads = vec![(BufferId(0), 4..8)];
+    let comparison = Comparison { site: 0, scalar: Scalar::I32, operands: [0, 0x0403_0201], loads };
+    let guesses = Solver { trace: reader.trace(), contents: &|_| Some(&bytes) }.solve(&comparison);
     assert_eq!(
-        buffer(&mut Reader::new(solutions[0].clone()), &domain, 8)[..],
+        buffer(&mut Reader::new(guesses[0].tape.clone()), &domain, 8)[..],
         [0, 0, 0, 0, 1, 2, 3, 4]
     );
 }

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use warpcheck_core::Scalar;
 use warpcheck_isa::{Combine, Compute, Mask, Slot};
 use warpcheck_ptx::{FunctionId, Space, Type, VariableId};
 
-use crate::decode::{Constants, FrameLayout, SharedLayout};
+use crate::check::bounds::Direction;
+use crate::decode::{Constants, Dependences, FrameLayout, SharedLayout};
 
 /// An entry and everything that it can call.
 pub struct Kernel {
@@ -19,6 +21,8 @@ pub struct Kernel {
     pub has_fences: bool,
     /// Whether its atomic or volatile accesses can make results depend on the schedule.
     pub order_dependent: bool,
+    /// Whether a store can decide that a loop ends, as it does where threads wait for each other.
+    pub may_wait: bool,
 }
 
 /// One function's ops, laid out so that each comes after all that lead to it, loops aside.
@@ -34,8 +38,8 @@ pub struct Function {
     pub undefined: Vec<UndefinedRegister>,
     /// Its outermost loops.
     pub loops: Vec<Loop>,
-    /// Whether a loaded value can change a branch or an address.
-    pub steered_by_memory: bool,
+    /// Empty unless it is decoded for a sampled run.
+    pub dependences: Dependences,
 }
 
 pub struct UndefinedRegister {
@@ -171,9 +175,18 @@ pub enum Action {
     Barrier(Barrier),
     /// `results <- member mask, operands`
     Collective(Collective),
-    /// `<- a, b`. Shows an integer comparison of this many bytes to the fuzzer.
+    /// `<- a, b`. Shows a comparison to the fuzzer.
     Compare {
-        width: u8,
+        scalar: Scalar,
+        /// The loads that its operands are computed from.
+        loads: Box<[u32]>,
+    },
+    /// `<- predicate`. Shows the fuzzer a condition, which may be part of a branch's or have none.
+    Condition,
+    /// `<- address, the same without wrapping`. Checks the access that follows.
+    Unwrapped {
+        offset: i64,
+        direction: Direction,
     },
 }
 

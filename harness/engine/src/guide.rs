@@ -1,10 +1,9 @@
 //! What a run tells a coverage-guided fuzzer: branches, comparisons, depth, and near misses.
 
-use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use warpcheck_core::{BufferId, Comparison, Feedback};
+use warpcheck_core::{BufferId, Comparison, Feedback, Scalar};
 use warpcheck_isa::Mask;
 use warpcheck_ptx::FunctionId;
 
@@ -12,12 +11,12 @@ use crate::check::bounds::Direction;
 use crate::code::{Class, Op};
 use crate::exec::Exec;
 use crate::lanes;
-use crate::memory::{Footprint, ObjectKind, Place, read_integer};
+use crate::memory::{Footprint, ObjectKind};
 
-/// How many loads back a compared value is looked for.
-const RECENT_LOADS: usize = 8;
 /// How many failed comparisons each instruction reports.
 const SAMPLES: usize = 2;
+/// Up to this many times, each further match of loaded data is news, as in a comparison of strings.
+const MOST_MATCHES: u32 = 16;
 
 /// An op of a function.
 type Point = (FunctionId, u32);
@@ -26,17 +25,20 @@ type Point = (FunctionId, u32);
 pub struct Guide {
     features: Vec<u32>,
     comparisons: FxHashMap<Point, Compared>,
+    /// For each condition, whether it has been false and true.
+    conditions: FxHashMap<Point, [bool; 2]>,
     /// For each access, the fewest bytes that it has left before the start and the end of its object.
     margins: FxHashMap<Point, [u64; 2]>,
-    loads: VecDeque<(BufferId, Footprint)>,
+    /// What each load has last read of a buffer.
+    loads: FxHashMap<Point, (BufferId, Footprint)>,
     depth: u32,
 }
 
 #[derive(Default)]
 struct Compared {
-    was_equal: bool,
+    /// How often the operands were equal in some lane. It stops at 1 unless they come from loads.
+    matches: u32,
     samples: Vec<Comparison>,
-    sampled: usize,
 }
 
 fn feature(of: impl std::hash::Hash) -> u32 {
@@ -61,8 +63,13 @@ impl Guide {
         let mut features = std::mem::take(&mut self.features);
         let mut comparisons = Vec::new();
         for (point, compared) in self.comparisons.drain() {
-            features.push(feature(("equal", point, compared.was_equal)));
-            comparisons.extend(compared.samples.into_iter().filter(|_| !compared.was_equal));
+            features.push(feature(("equal", point, compared.matches)));
+            let is_open = |it: &Comparison| compared.matches == 0 || !it.loads.is_empty();
+            comparisons.extend(compared.samples.into_iter().filter(is_open));
+        }
+        for (point, sides) in self.conditions.drain() {
+            let seen = (0..2).filter(|&side| sides[side]);
+            features.extend(seen.map(|side| feature(("condition", point, side))));
         }
         for (point, margins) in self.margins.drain() {
             features.extend(
@@ -100,51 +107,42 @@ impl Exec<'_> {
             margins[1].min(size.saturating_sub(span.end.into())),
         ];
         if let (ObjectKind::Buffer { id, .. }, Direction::Read) = (kind, direction) {
-            guide.loads.truncate(RECENT_LOADS - 1);
-            guide.loads.push_front((id, *footprint));
+            guide.loads.insert((self.function.id, self.group.pc), (id, *footprint));
         }
     }
 
-    pub fn observe_comparison(&mut self, op: &Op, width: u8, active: Mask) {
-        let (registers, class) =
-            (self.registers, if width == 8 { Class::Wide } else { Class::Narrow });
-        let bits = u64::MAX >> (64 - 8 * u32::from(width));
-        let operand =
-            |index: usize, lane: usize| registers.value(class, op.slots[index], lane) & bits;
+    pub fn observe_condition(&mut self, op: &Op, active: Mask) {
         let Some(guide) = &mut self.machine.guide else { return };
-        let compared = guide.comparisons.entry((self.function.id, self.group.pc)).or_default();
-        compared.was_equal = compared.was_equal
-            || lanes::each(active).any(|lane| operand(0, lane) == operand(1, lane));
-        if compared.was_equal || compared.sampled == SAMPLES {
+        let holds = active & self.registers.predicate(op.slots[0]);
+        let sides = guide.conditions.entry((self.function.id, self.group.pc)).or_default();
+        *sides = [sides[0] || holds != active, sides[1] || holds != 0];
+    }
+
+    pub fn observe_comparison(&mut self, op: &Op, scalar: Scalar, loads: &[u32], active: Mask) {
+        let Some(guide) = &mut self.machine.guide else { return };
+        let point = (self.function.id, self.group.pc);
+        let compared = guide.comparisons.entry(point).or_default();
+        if compared.matches >= if loads.is_empty() { 1 } else { MOST_MATCHES } {
             return;
         }
-        let lane = if compared.sampled == 0 { lanes::first(active) } else { lanes::last(active) };
-        compared.sampled += 1;
-        for (value, wanted) in [(0, 1), (1, 0)] {
-            let is_literal = op.slots[value].is_constant() && !op.slots[wanted].is_constant();
-            let (value, wanted) = (operand(value, lane), operand(wanted, lane));
-            let origin =
-                guide.loads.iter().filter(|(_, load)| lanes::has(load.mask, lane)).find_map(
-                    |(id, load)| {
-                        let Place::Global(object) = load.place else { return None };
-                        let bytes = self.machine.memory.objects[object as usize]
-                            .storage
-                            .data
-                            .bytes()
-                            .get(load.bytes(lane))?;
-                        let size = bytes.len().min(width.into());
-                        let index = bytes.chunks(size).position(|element| {
-                            read_integer(element) == value & u64::MAX >> (64 - 8 * size)
-                        })?;
-                        Some((*id, (load.bytes(lane).start + index * size) as u64))
-                    },
-                );
-            compared.samples.extend((!is_literal).then_some(Comparison {
-                width,
-                value,
-                wanted,
-                origin,
-            }));
+        let class = if scalar.size() == 8 { Class::Wide } else { Class::Narrow };
+        let bits = u64::MAX >> (64 - 8 * scalar.size());
+        let operands =
+            |lane| [0, 1].map(|at| self.registers.value(class, op.slots[at], lane) & bits);
+        let unequal = active & lanes::mask_of(|lane| matches!(operands(lane), [a, b] if a != b));
+        compared.matches += u32::from(unequal != active);
+        let sample = compared.samples.len();
+        if unequal == 0 || sample == SAMPLES {
+            return;
         }
+        let lane = if sample == 0 { lanes::first(unequal) } else { lanes::last(unequal) };
+        let loads = loads.iter().filter_map(|&pc| guide.loads.get(&(point.0, pc)));
+        let loads = loads.filter(|(_, load)| lanes::has(load.mask, lane));
+        compared.samples.push(Comparison {
+            site: feature((point, sample)),
+            scalar,
+            operands: operands(lane),
+            loads: loads.map(|(id, load)| (*id, load.bytes(lane))).collect(),
+        });
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod bounds;
 pub mod hang;
+pub mod overflow;
 pub mod race;
 pub mod stack;
 pub mod sync;

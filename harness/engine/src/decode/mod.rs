@@ -4,6 +4,7 @@
 
 mod allocate;
 mod constants;
+mod dependence;
 mod flow;
 mod frame;
 mod lower;
@@ -19,6 +20,7 @@ use warpcheck_ptx::{FunctionId, Module, Space, Symbol};
 
 use crate::code::{Function, Kernel, LaunchValue};
 pub use constants::Constants;
+pub use dependence::Dependences;
 pub use frame::FrameLayout;
 pub use shared::SharedLayout;
 
@@ -28,6 +30,8 @@ pub enum Purpose {
     Checking,
     /// Comparisons are shown to the fuzzer.
     Fuzzing,
+    /// Addresses are also computed without wrapping, and faults are traced to loads.
+    Sampling,
 }
 
 /// What the functions of one kernel share while they are decoded.
@@ -69,7 +73,7 @@ pub fn decode(
         commuting: None,
         unsupported: BTreeSet::new(),
     };
-    let functions =
+    let functions: Vec<_> =
         functions.into_iter().filter_map(|id| decode_function(&mut context, id)).collect();
     let shared =
         variables.into_iter().filter(|id| module.variables[id.index()].space == Space::Shared);
@@ -80,6 +84,8 @@ pub fn decode(
         .any(|(value, ..)| *value == LaunchValue::ReservedShared);
     match SharedLayout::new(module, shared, has_reserved) {
         Ok(shared) if context.unsupported.is_empty() => Ok(Kernel {
+            may_wait: functions.len() > 1
+                || functions.iter().flat_map(|it| &it.loops).any(|it| it.steered_by_memory),
             functions,
             constants: context.constants,
             shared,
@@ -108,7 +114,13 @@ fn decode_function(context: &mut Context, id: FunctionId) -> Option<Function> {
         .iter()
         .map(|ops| steering::of_loop(body, &code.ops, ops.clone(), &liveness, &slots))
         .collect();
-    let steered_by_memory = steering::by_memory(body, &code.ops);
+    let dependences = match context.purpose {
+        Purpose::Sampling => Dependences::new(&code.ops, lowered.registers.len()),
+        _ => Dependences::default(),
+    };
+    if context.purpose == Purpose::Fuzzing {
+        dependence::link_comparisons(&mut code.ops, lowered.registers.len());
+    }
     slots.rewrite(&mut code.ops);
     Some(Function {
         id,
@@ -118,7 +130,7 @@ fn decode_function(context: &mut Context, id: FunctionId) -> Option<Function> {
         entry_edge,
         undefined: liveness.undefined(&slots),
         loops,
-        steered_by_memory,
+        dependences,
     })
 }
 

@@ -35,11 +35,6 @@ pub fn of_loop(
     }
 }
 
-/// Whether a loaded value can change a branch or an address in `ops`.
-pub fn by_memory(body: &Body, ops: &[Op]) -> bool {
-    trace(body, ops).by_memory
-}
-
 fn trace(body: &Body, ops: &[Op]) -> Steering {
     let mut writers = FxHashMap::<usize, Vec<&Op>>::default();
     let mut steering = Steering { registers: FxHashMap::default(), by_memory: false };
@@ -50,7 +45,8 @@ fn trace(body: &Body, ops: &[Op]) -> Steering {
             writers.entry(written).or_default().push(op);
         }
         let steers = match op.action {
-            Action::Compute(_) | Action::Copy(_) | Action::Compare { .. } => continue,
+            Action::Compute(_) | Action::Copy(_) => continue,
+            Action::Compare { .. } | Action::Condition => continue,
             Action::Store(_) | Action::Atomic(..) | Action::Collective(_) => 1,
             _ => op.inputs().len(),
         };

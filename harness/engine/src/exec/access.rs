@@ -7,7 +7,7 @@ use crate::check::bounds::{self, Direction};
 use crate::check::race::{self, Use};
 use crate::code::{Access, Base, Class, Op, Ordering, Scope};
 use crate::lanes;
-use crate::memory::{Footprint, Place};
+use crate::memory::{Footprint, Place, read_integer};
 
 impl Exec<'_> {
     #[inline(always)]
@@ -86,7 +86,7 @@ impl Exec<'_> {
     pub fn check_writable(&mut self, footprint: &Footprint) -> Result<(), Stop> {
         if self.object(footprint.place).is_some_and(|object| !object.kind.is_writable()) {
             let finding = bounds::forbidden_store(self, footprint);
-            self.machine.tolerate(self.grid, finding)?;
+            self.tolerate(finding)?;
         }
         Ok(())
     }
@@ -102,7 +102,8 @@ impl Exec<'_> {
         self.check_writable(footprint)?;
         if let Place::Global(_) = footprint.place {
             // Telling a store that changes nothing is worth its cost only in a block that may hang.
-            let changes = !self.block.has_looped || !self.is_silent(footprint, access, values);
+            let may_hang = self.block.has_looped && self.grid.kernel.may_wait;
+            let changes = !may_hang || !self.is_silent(footprint, access, values);
             self.machine.changes += u64::from(changes);
         }
         let slice = self.slice_for(footprint.place)?;
@@ -145,9 +146,14 @@ impl Exec<'_> {
 
     #[cold]
     fn is_silent(&mut self, footprint: &Footprint, access: &Access, values: &[Slot]) -> bool {
+        let class = if access.element == 8 { Class::Wide } else { Class::Narrow };
+        let (registers, bits) = (self.registers, u64::MAX >> (64 - 8 * access.element));
+        let data = self.storage(footprint.place).data.bytes();
         lanes::each(footprint.mask).all(|lane| {
-            let bytes = self.stored_bytes(access, values, lane);
-            bytes.starts_with(&self.storage(footprint.place).data.bytes()[footprint.bytes(lane)])
+            let elements = data[footprint.bytes(lane)].chunks(access.element as usize);
+            elements
+                .zip(values)
+                .all(|(old, &new)| read_integer(old) == registers.value(class, new, lane) & bits)
         })
     }
 

@@ -133,7 +133,7 @@ impl Exec<'_> {
         };
         let slice = self.slice_for(footprint.place)?;
         self.observe(footprint, if is_update { Direction::Write } else { Direction::Read });
-        self.machine.unsure = true;
+        self.note_unsure_read();
         self.machine.consider_preempting(self.block.has_looped);
         let (storage, view) = self.storage_and_viewpoint(footprint.place, slice);
         let Some(shadow) = &mut storage.shadow else { return Ok(()) };

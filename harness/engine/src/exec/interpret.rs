@@ -141,6 +141,9 @@ impl Exec<'_> {
                 Action::Atomic(access, atomic) => {
                     self.atomic(op, access, atomic, active).map(|()| pc + 1)?
                 }
+                &Action::Unwrapped { offset, direction } => {
+                    self.check_unwrapped(op, (offset, direction), active).map(|()| pc + 1)?
+                }
                 Action::Jump(target) => *target,
                 &Action::Branch { targets, edge } => {
                     let taken = mask & registers.predicate(op.slots[0]);
@@ -229,7 +232,10 @@ impl Exec<'_> {
             Action::AsyncWait(pending) => self.wait_for_copies(*pending, active)?,
             Action::Fence(scope) => self.fence(*scope, active),
             Action::Sleep => self.warp.wait(),
-            Action::Compare { width } => self.observe_comparison(op, *width, active),
+            Action::Compare { scalar, loads } => {
+                self.observe_comparison(op, *scalar, loads, active)
+            }
+            Action::Condition => self.observe_condition(op, active),
             Action::Call(call) => return self.call(op, call),
             Action::Collective(collective) => return self.run_in_parts(op, collective),
             Action::Switch { targets, edge } => {

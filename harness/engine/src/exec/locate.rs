@@ -8,7 +8,7 @@ use crate::check::bounds::{BadAccess, Direction};
 use crate::code::{Access, Base};
 use crate::lanes;
 use crate::memory::address::{self, Region, SHARED_BASE};
-use crate::memory::{Data, Footprint, ObjectKind, Place};
+use crate::memory::{Data, Footprint, ObjectKind, Place, folded};
 
 /// The bytes that an address may reach.
 #[derive(Clone, Copy)]
@@ -19,6 +19,7 @@ pub struct Extent {
     pub size: u64,
     /// As `size` if offsets index the storage directly, and else 0.
     direct_size: u32,
+    is_folded: bool,
     /// For a window of a frame: where it starts in the frame, and the frame's size.
     in_frame: (u32, u32),
 }
@@ -86,6 +87,9 @@ impl Exec<'_> {
                     (access.offset as u64).wrapping_sub(extent.base),
                 );
                 let offsets = lanes::map(|lane| addresses[lane].wrapping_add(shift));
+                if extent.is_folded {
+                    return locate_folded(footprint, &extent, &offsets, mask);
+                }
                 let is_near = !lanes::any(mask, |lane| (offsets[lane] >> 32) as u32);
                 footprint.fill(
                     extent.place,
@@ -132,6 +136,7 @@ impl Exec<'_> {
                     base,
                     size: size.into(),
                     direct_size: size,
+                    is_folded: false,
                     in_frame,
                 });
             }
@@ -143,6 +148,7 @@ impl Exec<'_> {
             base,
             size: object.size,
             direct_size: object.direct_size,
+            is_folded: object.is_folded,
             in_frame: (0, 0),
         })
     }
@@ -193,22 +199,13 @@ impl Exec<'_> {
         let Some(extent) = extent.filter(|_| lanes::has(fitting, lane)) else {
             let finding = BadAccess { access, direction, lane, address: addresses[lane] }
                 .describe(self, extent);
-            self.machine.tolerate(self.grid, finding)?;
+            self.tolerate(finding)?;
             footprint.fill(self.void()?, Lanes::default(), 0, 1 << lane);
             return Ok(());
         };
 
-        let mut offsets = lanes::map(|lane| addresses[lane].wrapping_sub(extent.base) as u32);
-        if let Place::Global(id) = extent.place
-            && let object = &mut self.machine.memory.objects[id as usize]
-            && let Some(pages) = &mut object.pages
-        {
-            self.machine.unsure |= pages.trim() && object.kind.is_writable();
-            for lane in lanes::each(fitting) {
-                offsets[lane] =
-                    pages.translate(&mut object.storage.data, object.base, addresses[lane]);
-            }
-        }
+        let kept = |offset| if extent.is_folded { folded::fold(offset) } else { offset as u32 };
+        let offsets = lanes::map(|lane| kept(addresses[lane].wrapping_sub(extent.base)));
         footprint.fill(extent.place, offsets, offsets[lane], fitting);
         spread_over_lanes(footprint, extent.in_frame);
         Ok(())
@@ -225,6 +222,23 @@ impl Exec<'_> {
         self.storage(place).written.reset(0, 32);
         Ok(place)
     }
+}
+
+/// Returns whether all lanes fit.
+#[inline(always)]
+fn locate_folded(
+    footprint: &mut Footprint,
+    extent: &Extent,
+    offsets: &Lanes<u64>,
+    mask: Mask,
+) -> bool {
+    let width = u64::from(footprint.width);
+    let kept = lanes::map(|lane| folded::fold(offsets[lane]));
+    footprint.fill(extent.place, kept, kept[lanes::first(mask)], mask);
+    !lanes::any(mask, |lane| {
+        let misalignment = offsets[lane].wrapping_add(extent.base) & (width - 1);
+        u32::from(offsets[lane] > extent.size - width) | misalignment as u32
+    })
 }
 
 /// Turns offsets within a window of a frame into offsets in the storage of all its lanes.

@@ -10,6 +10,7 @@ use warpcheck_isa::{Row, WARP};
 
 use super::clock::Clock;
 use super::grid::Binder;
+use super::sample::{self, Unsure};
 use super::{Grid, Spares, schedule};
 use crate::check::race::{Mailboxes, Race, Timeline};
 use crate::check::stack::{Overflow, StackModel};
@@ -37,6 +38,8 @@ pub struct Log {
     pub findings: Vec<Finding>,
     pub races: Vec<Race>,
     pub unchecked: Option<Unchecked>,
+    /// In a sampled run, the first fault that the blocks left out could explain.
+    pub doubt: Option<Finding>,
     pub printed: String,
     /// Whether it has stopped before the end of its plan.
     pub stopped: bool,
@@ -79,8 +82,7 @@ pub struct Machine {
     /// In a replay, the races whose earlier access is looked for.
     pub watched: Vec<Race>,
     pub guide: Option<Guide>,
-    /// In a sampled run, whether it may have read what a block that was left out should write.
-    pub unsure: bool,
+    pub unsure: Unsure,
 }
 
 impl Machine {
@@ -109,7 +111,7 @@ impl Machine {
             observed: request.sampled || request.guided || !watched.is_empty(),
             watched,
             guide: request.guided.then(Guide::default),
-            unsure: false,
+            unsure: Unsure::default(),
         }
     }
 
@@ -132,6 +134,9 @@ impl Machine {
                 .try_for_each(|step| self.step(kernels, program, plan, step))
         };
         self.log.stopped = run().is_err();
+        if self.log.unchecked.is_none() {
+            self.log.unchecked = self.log.doubt.take().map(|it| Unchecked::Doubtful(it.into()));
+        }
     }
 
     fn step(
@@ -160,7 +165,11 @@ impl Machine {
         launch: &Launch,
         stack: u32,
     ) -> Result<(), Stop> {
-        let purpose = if self.guide.is_some() { Purpose::Fuzzing } else { Purpose::Checking };
+        let purpose = match self.memory.checks {
+            Checks::Addresses => Purpose::Sampling,
+            Checks::All if self.guide.is_some() => Purpose::Fuzzing,
+            Checks::All => Purpose::Checking,
+        };
         let simd = kernels.simd;
         let loaded = kernels.get(program, &launch.kernel, purpose).map_err(|features| {
             self.give_up(Unchecked::Unsupported { kernel: demangle(&launch.kernel), features })
@@ -185,6 +194,7 @@ impl Machine {
         self.varies_order = kernel.order_dependent;
         self.log.order_dependent |= kernel.order_dependent;
         self.mailboxes.clear();
+        self.unsure = Unsure::default();
         if self.timeline.begin_launch() {
             self.memory
                 .objects
@@ -267,15 +277,24 @@ impl Machine {
     /// Reports a fault that ends the run.
     #[cold]
     pub fn fail(&mut self, grid: &Grid, finding: Finding) -> Stop {
+        if self.memory.checks == Checks::Addresses && !sample::can_show(finding.kind) {
+            return self.doubt(finding);
+        }
         if self.is_waived(&finding) {
             self.give_up(Unchecked::Backend(format!(
                 "the run cannot go on after a waived {}: {}",
                 finding.kind, finding.message
             )));
         }
-        if self.can_trust(grid, finding.kind) {
-            self.log.findings.push(Finding { launch: Some(grid.index), ..finding });
-        }
+        self.log.findings.push(Finding { launch: Some(grid.index), ..finding });
+        Stop
+    }
+
+    /// Ends the running blocks of a sample at a fault that may be none. The others still run.
+    #[cold]
+    pub fn doubt(&mut self, finding: Finding) -> Stop {
+        self.log.doubt.get_or_insert(finding);
+        self.unsure.has_abandoned = true;
         Stop
     }
 

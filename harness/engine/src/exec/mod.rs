@@ -99,6 +99,18 @@ impl Exec<'_> {
     /// Reports a fault that ends the run.
     #[cold]
     pub fn fail(&mut self, finding: Finding) -> Stop {
+        if self.may_be_misled() {
+            return self.machine.doubt(finding);
+        }
         self.machine.fail(self.grid, finding)
+    }
+
+    /// Reports a fault that ends the run unless it is waived.
+    #[cold]
+    pub fn tolerate(&mut self, finding: Finding) -> Result<(), Stop> {
+        if !self.machine.is_waived(&finding) {
+            return Err(self.fail(finding));
+        }
+        self.machine.tolerate(self.grid, finding)
     }
 }

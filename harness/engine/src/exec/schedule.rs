@@ -34,6 +34,7 @@ struct Scheduler<'a> {
     idle: Vec<Block>,
     /// The positions in the grid of the blocks to run, if not all in order.
     order: Option<Vec<u64>>,
+    first_step: u64,
     started: u64,
     total: u64,
 }
@@ -61,6 +62,7 @@ pub fn run_grid(grid: &Grid, machine: &mut Machine) -> Result<(), Stop> {
     }
     let mut scheduler = Scheduler {
         grid,
+        first_step: machine.steps,
         machine,
         running: Vec::new(),
         idle: Vec::new(),
@@ -68,7 +70,11 @@ pub fn run_grid(grid: &Grid, machine: &mut Machine) -> Result<(), Stop> {
         started: 0,
         total,
     };
-    let result = scheduler.run();
+    let mut result = scheduler.run();
+    while result.is_err() && std::mem::take(&mut scheduler.machine.unsure.has_abandoned) {
+        scheduler.idle.append(&mut scheduler.running);
+        result = scheduler.run();
+    }
     scheduler.machine.spares.keep(scheduler.idle.into_iter().chain(scheduler.running));
     result
 }
@@ -76,9 +82,13 @@ pub fn run_grid(grid: &Grid, machine: &mut Machine) -> Result<(), Stop> {
 impl Scheduler<'_> {
     fn run(&mut self) -> Result<(), Stop> {
         let most = capacity(self.grid) as usize;
-        let least = if self.machine.varies_order { INTERLEAVED } else { 1 };
+        let is_sample = self.machine.memory.checks == Checks::Addresses;
+        let least = if self.machine.varies_order && !is_sample { INTERLEAVED } else { 1 };
         let (mut window, mut idle_rounds) = (least, 0);
         loop {
+            if is_sample && self.machine.steps - self.first_step > sample::ENOUGH_STEPS {
+                self.total = self.total.min(self.started.max(sample::LEAST_BLOCKS));
+            }
             while self.running.len() < window && self.started < self.total {
                 self.start_block()?;
             }
@@ -116,12 +126,6 @@ impl Scheduler<'_> {
             block
         });
         let index = self.order.as_ref().map_or(self.started, |order| order[self.started as usize]);
-        if self.machine.memory.checks == Checks::Addresses
-            && self.running.is_empty()
-            && self.grid.index == 0
-        {
-            self.machine.memory.drop_pages();
-        }
         block.start(self.grid, self.machine, self.started as u32, index);
         block.check_budget(self.grid, self.machine)?;
         self.running.push(block);

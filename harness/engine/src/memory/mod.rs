@@ -1,9 +1,9 @@
 //! Device memory that outlives a block: buffers, module variables, kernel parameters and the heap.
 
 pub mod address;
+pub mod folded;
 mod footprint;
 mod object;
-mod sparse;
 
 use std::sync::Arc;
 
@@ -15,7 +15,6 @@ use crate::check::race::Shadow;
 use crate::check::written::Written;
 pub use footprint::{Footprint, Place, read_integer, span_of, write_integer};
 pub use object::{Data, Object, ObjectKind, Storage};
-use sparse::Pages;
 
 /// Offsets have 32 bits, with room to spare for the width of an access.
 const MAX_OBJECT: u64 = (4 << 30) - 4096;
@@ -28,7 +27,7 @@ const HEAP: u64 = 8 << 20;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Checks {
     All,
-    /// Bounds and alignment alone, on buffers that exist only where they are touched.
+    /// Bounds and alignment alone, with large buffers [`folded`].
     Addresses,
 }
 
@@ -90,14 +89,15 @@ impl Memory {
             role: buffer.role,
             element: buffer.element,
         };
-        let id = match (&buffer.symbol, &buffer.contents) {
-            (Some(symbol), _) => self.bind_symbol(module, symbol, buffer, kind)?,
-            (None, Contents::Uninitialized | Contents::Repeated(_))
-                if self.checks == Checks::Addresses =>
-            {
-                self.add_paged(buffer, kind)?
+        let id = match &buffer.symbol {
+            Some(symbol) => self.bind_symbol(module, symbol, buffer, kind)?,
+            None if let Some(data) = self.folded_data(buffer) => {
+                let id = self.add(Arc::clone(&buffer.name), kind, buffer.offset, data)?;
+                let object = &mut self.objects[id];
+                (object.size, object.direct_size, object.is_folded) = (buffer.size(), 0, true);
+                id
             }
-            (None, _) => {
+            None => {
                 self.add(Arc::clone(&buffer.name), kind, buffer.offset, initial_data(buffer)?)?
             }
         };
@@ -116,15 +116,12 @@ impl Memory {
         }
     }
 
-    fn add_paged(&mut self, buffer: &Buffer, kind: ObjectKind) -> Result<usize, Unchecked> {
-        let id = self.add(Arc::clone(&buffer.name), kind, buffer.offset, Data::default())?;
-        let pattern = match &buffer.contents {
-            Contents::Repeated(pattern) => Arc::clone(pattern),
-            _ => Arc::default(),
-        };
-        self.objects[id].size = buffer.size();
-        self.objects[id].pages = Some(Box::new(Pages::new(pattern)));
-        Ok(id)
+    fn folded_data(&self, buffer: &Buffer) -> Option<Data> {
+        match (self.checks, &buffer.contents) {
+            (Checks::Addresses, Contents::Uninitialized) => folded::storage(buffer.size(), &[0]),
+            (Checks::Addresses, Contents::Repeated(bytes)) => folded::storage(buffer.size(), bytes),
+            _ => None,
+        }
     }
 
     fn bind_symbol(
@@ -211,7 +208,7 @@ impl Memory {
     pub fn write(&mut self, buffer: BufferId, contents: &Arc<Bytes>) {
         let object = &mut self.objects[self.buffers[buffer.0]];
         if contents.len() as u64 == object.size {
-            (object.direct_size, object.pages) = (contents.len() as u32, None);
+            (object.direct_size, object.is_folded) = (contents.len() as u32, false);
             object.storage.data = Data::Lent(Arc::clone(contents));
         } else {
             object
@@ -263,11 +260,11 @@ impl Memory {
         }
     }
 
-    /// Forgets what was stored to paged buffers.
-    pub fn drop_pages(&mut self) {
-        self.buffers
-            .iter()
-            .for_each(|&id| self.objects[id].pages.iter_mut().for_each(|pages| pages.clear()));
+    pub fn note_write(&mut self, place: Place) {
+        if let Place::Global(id) = place {
+            let object = &mut self.objects[id as usize];
+            object.is_blurred = object.is_folded;
+        }
     }
 }
 

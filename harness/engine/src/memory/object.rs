@@ -5,7 +5,6 @@ use std::sync::Arc;
 use warpcheck_core::{BufferId, Bytes, Element, Role};
 
 use super::Footprint;
-use super::sparse::Pages;
 use crate::check::race::Shadow;
 use crate::check::written::Written;
 use crate::lanes;
@@ -16,9 +15,12 @@ pub struct Object {
     /// The address of its first byte: a shared address if it is shared, and else a generic one.
     pub base: u64,
     pub size: u64,
-    /// Its size if offsets index its storage directly, and 0 if it is freed or paged.
+    /// Its size if offsets index its storage directly, and 0 if it is freed or folded.
     pub direct_size: u32,
-    pub pages: Option<Box<Pages>>,
+    /// See [`super::folded`].
+    pub is_folded: bool,
+    /// Whether it is folded and has been written, so that a read may get another element's value.
+    pub is_blurred: bool,
     pub storage: Storage,
 }
 
@@ -62,7 +64,16 @@ impl Object {
     pub fn new(name: Arc<str>, kind: ObjectKind, base: u64, data: Data) -> Self {
         let size = data.bytes().len();
         let storage = Storage { data, written: Written::default(), shadow: None };
-        Self { name, kind, base, size: size as u64, direct_size: size as u32, pages: None, storage }
+        Self {
+            name,
+            kind,
+            base,
+            size: size as u64,
+            direct_size: size as u32,
+            is_folded: false,
+            is_blurred: false,
+            storage,
+        }
     }
 
     /// The size of an element, if it is declared.
@@ -79,6 +90,7 @@ impl Object {
         let Footprint { width, mask, offsets, .. } = access;
         let is_next = |lane: usize| offsets[lane].abs_diff(offset) == *width;
         match self.element_size() {
+            _ if self.is_folded => format!("`{}`", self.name),
             Some(size) => format!("`{}[{}]`", self.name, u64::from(offset) / size),
             None if offset == 0 && self.size == u64::from(*width) => format!("`{}`", self.name),
             None if offset == 0 || lanes::each(*mask).any(is_next) => {

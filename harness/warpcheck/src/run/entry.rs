@@ -17,7 +17,7 @@ impl Runner {
         let (saved, unreadable) = Saved::of(&self.check);
         let explored = (saved.iter().try_for_each(|saved| exploration.saved(saved)))
             .and_then(|()| exploration.examples_and_draws())
-            .and_then(|()| exploration.largest_in_full())
+            .and_then(|()| exploration.revisit_oversized())
             .and_then(|()| exploration.debug_build());
         let mut report = exploration.report(explored);
         match unreadable {

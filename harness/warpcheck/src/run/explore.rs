@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use warpcheck_data::{Tape, tapes};
 
+use super::oversized::Oversized;
 use super::probe::{Examined, Probe};
 use super::small::SmallInputs;
-use super::tally::{Status, Summary, Tally};
+use super::tally::{Sample, Status, Summary, Tally};
 use super::{Input, MEMORY, Runner};
 use crate::case::{Origin, Stop};
 use crate::words::count;
@@ -47,9 +48,6 @@ const FIRST_SHARE: u64 = 16;
 /// By default an input first gets this many steps, and those put off are run for this much work.
 const FIRST_STEPS: u64 = 8_000_000;
 const DEFERRED_WORK: u64 = 150_000_000;
-/// Past the default memory budget, one input of up to this size is run in full: an `f32` index is
-/// wrong only past 2^24, and no address shows it.
-const ONCE_MEMORY: u64 = 256 << 20;
 
 type Explored = Result<(), Box<Examined>>;
 
@@ -65,8 +63,7 @@ pub(super) struct Exploration<'a> {
     /// The inputs that were put off, each with its bytes.
     deferred: Vec<(Input, u64)>,
     small: SmallInputs,
-    /// The largest input within [`ONCE_MEMORY`] that was past the budget, with its bytes.
-    largest: Option<(Input, u64)>,
+    oversized: Oversized,
     done: AtomicU64,
     planned: u64,
 }
@@ -83,7 +80,7 @@ impl<'a> Exploration<'a> {
             tally: Tally::default(),
             deferred: Vec::new(),
             small: SmallInputs::default(),
-            largest: None,
+            oversized: Oversized::default(),
             done: AtomicU64::new(0),
             planned: 0,
         }
@@ -207,14 +204,12 @@ impl<'a> Exploration<'a> {
         let summaries = self.sweep(probe, inputs);
         let swept = summaries.len();
         for (input, summary) in inputs.iter().zip(summaries) {
-            let largest = self.largest.as_ref().map_or(0, |(_, bytes)| *bytes);
             match summary.status {
                 Status::Deferred(bytes) => self.deferred.push((input.clone(), bytes)),
-                Status::Sampled(bytes, _) | Status::TooLarge(bytes)
-                    if bytes > largest && bytes <= ONCE_MEMORY =>
-                {
-                    self.largest = Some((input.clone(), bytes));
+                Status::Sampled(Sample { bytes, .. }) => {
+                    self.oversized.consider(input, bytes, true)
                 }
+                Status::TooLarge(bytes) => self.oversized.consider(input, bytes, false),
                 _ if summary.ran_kernels() => self.small.consider(input, summary.steps),
                 _ => {}
             }
@@ -245,17 +240,22 @@ impl<'a> Exploration<'a> {
         Ok(())
     }
 
-    pub fn largest_in_full(&mut self) -> Explored {
-        let largest = self.largest.take().filter(|_| self.runner.check.memory_budget.is_none());
-        let Some((input, bytes)) = largest else { return Ok(()) };
-        let input = Input { memory: ONCE_MEMORY, ..input };
-        let probe =
-            Probe { step_budget: self.runner.check.step_budget / FIRST_SHARE, ..self.probe };
-        // It is a check beyond the budget, so one that is slow as well stays as it was.
-        for summary in self.sweep(probe, &[input]) {
-            if !matches!(summary.status, Status::Deferred(_)) {
-                self.tally.forget_oversized(bytes);
-                self.tally.add(summary)?;
+    /// Gives a few of the inputs past the memory budget more than they have had.
+    pub fn revisit_oversized(&mut self) -> Explored {
+        let check = &self.runner.check;
+        let oversized = std::mem::take(&mut self.oversized);
+        let in_full = oversized.to_run_in_full().filter(|_| check.memory_budget.is_none());
+        let budgets = [check.step_budget, check.step_budget / FIRST_SHARE];
+        for (chosen, step_budget) in
+            [oversized.to_sample_longer(), in_full].into_iter().zip(budgets)
+        {
+            let Some((input, bytes)) = chosen else { continue };
+            for summary in self.sweep(Probe { step_budget, ..self.probe }, &[input]) {
+                // These are checks beyond the budget, so one that is too slow stays as it was.
+                if !matches!(summary.status, Status::Deferred(_)) {
+                    self.tally.forget_oversized(bytes);
+                    self.tally.add(summary)?;
+                }
             }
         }
         Ok(())

@@ -7,6 +7,7 @@ mod conclude;
 mod entry;
 mod explore;
 mod gpu;
+mod oversized;
 mod probe;
 mod record;
 mod shrink;

@@ -1,13 +1,15 @@
 //! What is kept of the inputs that did not fail, and what a report says of them.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use warpcheck_core::{Contents, Element, Unchecked, Waiver};
+use warpcheck_core::{Contents, Element, Finding, Unchecked, Waiver};
 
 use super::Trial;
 use super::probe::{Examined, Method};
+use crate::Case;
 use crate::case::{Expectation, Stop};
-use crate::report::describe_scalars;
+use crate::report::{describe_scalars, user_frame};
 use crate::words::{count, mebibytes};
 
 /// What came of one input.
@@ -24,8 +26,8 @@ pub(super) struct Summary {
 
 pub(super) enum Status {
     Passed,
-    /// It was past the memory budget. These are its bytes and its scalars.
-    Sampled(u64, String),
+    /// It was past the memory budget.
+    Sampled(Sample),
     /// It was past the memory budget, and could not even be sampled.
     TooLarge(u64),
     /// It was not checked, for this reason.
@@ -33,6 +35,31 @@ pub(super) enum Status {
     /// It outlasted a step budget that was less than the check's. These are its bytes.
     Deferred(u64),
     Failed(Box<Examined>),
+}
+
+/// An input that had only its addresses checked.
+pub(super) struct Sample {
+    pub bytes: u64,
+    scalars: String,
+    /// The fault that ended some blocks early, if those left out could explain it.
+    doubt: Option<String>,
+}
+
+impl Sample {
+    fn of(case: &Case, doubt: Option<&Finding>) -> Self {
+        let describe = |finding: &Finding| {
+            let at = finding.sites.first().and_then(user_frame).map(|at| {
+                let file = Path::new(&at.file).file_name().unwrap_or_default();
+                format!(" at {}:{}", file.display(), at.line)
+            });
+            format!("a possible {}{}", finding.kind, at.unwrap_or_default())
+        };
+        Self {
+            bytes: case.memory,
+            scalars: describe_scalars(&case.draws),
+            doubt: doubt.map(describe),
+        }
+    }
 }
 
 /// Whether a kernel that did nothing to a buffer would have passed.
@@ -50,15 +77,16 @@ impl Summary {
         let (case, session) = (&trial.case, &trial.case.session);
         let is_debug = matches!(probe.method, Method::Debug | Method::DebugSample);
         let status = match &trial.end {
-            Ok(()) if session.is_oversized => {
-                Some(Status::Sampled(case.memory, describe_scalars(&case.draws)))
-            }
+            Ok(()) if session.is_oversized => Some(Status::Sampled(Sample::of(case, None))),
             Ok(()) => Some(Status::Passed),
             Err(Stop::Found(_)) => None,
             Err(Stop::Rejected(why)) => Some(Status::Rejected(why.clone())),
             Err(Stop::TooLarge) => Some(Status::TooLarge(case.memory)),
             Err(stop) if is_debug => Some(Status::Rejected(stop.to_string())),
             Err(Stop::Unchecked(Unchecked::Unsupported { .. })) => None,
+            Err(Stop::Unchecked(Unchecked::Doubtful(finding))) => {
+                Some(Status::Sampled(Sample::of(case, Some(finding))))
+            }
             Err(Stop::Unchecked(_)) if session.is_oversized => Some(Status::TooLarge(case.memory)),
             Err(Stop::Unchecked(Unchecked::BudgetExhausted { .. })) => {
                 (probe.step_budget < step_budget).then_some(Status::Deferred(case.memory))
@@ -116,7 +144,7 @@ pub(crate) struct Tally {
     /// Whether any input has been checked in full.
     pub launched: bool,
     compared: bool,
-    sampled: Vec<(u64, String)>,
+    sampled: Vec<Sample>,
     too_large: Vec<u64>,
     rejected: Option<String>,
 }
@@ -135,9 +163,9 @@ impl Tally {
         }
         match summary.status {
             Status::Passed => (self.runs, self.passed) = (self.runs + 1, self.passed + 1),
-            Status::Sampled(bytes, scalars) => {
+            Status::Sampled(sample) => {
                 self.runs += 1;
-                self.sampled.push((bytes, scalars));
+                self.sampled.push(sample);
             }
             Status::TooLarge(bytes) => self.too_large.push(bytes),
             Status::Rejected(why) => self.rejected = Some(why),
@@ -152,7 +180,7 @@ impl Tally {
 
     /// Takes back an input of `bytes` that was past the memory budget, to be run again.
     pub(super) fn forget_oversized(&mut self, bytes: u64) {
-        if let Some(at) = self.sampled.iter().position(|(size, _)| *size == bytes) {
+        if let Some(at) = self.sampled.iter().position(|it| it.bytes == bytes) {
             self.sampled.remove(at);
             self.runs -= 1;
         } else if let Some(at) = self.too_large.iter().position(|size| *size == bytes) {
@@ -179,7 +207,7 @@ impl Tally {
 
     /// Why the inputs so far amount to no pass, if they do not.
     pub fn shortfall(&self, memory: u64) -> Option<String> {
-        let sizes = self.sampled.iter().map(|(bytes, _)| bytes).chain(&self.too_large);
+        let sizes = self.sampled.iter().map(|it| &it.bytes).chain(&self.too_large);
         match (self.passed, sizes.min(), &self.rejected) {
             _ if self.launched => None,
             (0, Some(least), _) => Some(format!(
@@ -214,9 +242,8 @@ impl Tally {
         let past = |inputs: usize| {
             format!("{} past the memory budget of {}", count(inputs, "input"), mebibytes(memory))
         };
-        if let (Some((_, least)), Some((_, most))) =
-            (self.sampled.iter().min(), self.sampled.iter().max())
-        {
+        let sizes = self.sampled.iter().map(|it| (it.bytes, &it.scalars));
+        if let (Some((_, least)), Some((_, most))) = (sizes.clone().min(), sizes.max()) {
             let sizes =
                 if least == most { least.clone() } else { format!("from {least} to {most}") };
             let inputs = past(self.sampled.len());
@@ -224,8 +251,17 @@ impl Tally {
                 "{inputs} had only addresses checked, on a sample of blocks: {sizes}"
             ));
         }
+        let doubts =
+            self.sampled.iter().filter_map(|it| Some((it.bytes, &it.scalars, it.doubt.as_ref()?)));
+        if let Some((_, scalars, doubt)) = doubts.clone().min() {
+            notes.push(format!(
+                "in {} of those, blocks stopped at a fault that the blocks left out could explain, \
+                 so it is no finding: {doubt}, for {scalars}",
+                doubts.count()
+            ));
+        }
         if !self.too_large.is_empty() {
-            notes.push(format!("{} could not be run", past(self.too_large.len())));
+            notes.push(format!("{} could not be run to the end", past(self.too_large.len())));
         }
         notes
     }

@@ -52,12 +52,6 @@ __global__ void window_sum(const int* x, int* y) {
   *y = window[0] + window[1] + window[2] + window[3];
 }
 
-template <typename Index>
-__global__ void clear_rows(char* matrix, int rows, int cols) {
-  const Index col = INDEX, row = blockIdx.y;
-  if (col < cols) matrix[row * cols + col] = 0;
-}
-
 __global__ void spin(unsigned n, unsigned* y) {
   unsigned state = 1;
   for (unsigned k = 0; k < n; ++k) state = state * state + k;

@@ -3,6 +3,7 @@
 mod fuzzing;
 mod manual;
 mod oracles;
+mod oversized;
 mod running;
 mod saving;
 
@@ -14,7 +15,7 @@ fn check(case: impl Fn(&mut Case) + Send + Sync + 'static) -> Check {
 }
 
 fn saving_check(case: impl Fn(&mut Case) + Send + Sync + 'static) -> Check {
-    let templates = ["fill<int>", "fill<float>", "clear_rows<int>", "clear_rows<long>"];
+    let templates = ["fill<int>", "fill<float>"];
     Check::new("test", warpcheck::source!("kernels.cu"), case).kernels(templates).runs(40)
 }
 

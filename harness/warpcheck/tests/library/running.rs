@@ -74,29 +74,6 @@ fn builds_that_disagree_are_named() {
     }
 }
 
-fn clear_rows(case: &mut Case, kernel: &str) {
-    let (rows, cols) = (case.size("rows", 1..=50_000), case.size("cols", 1..=100_000));
-    let matrix = case.output::<i8>("matrix", rows * cols);
-    case.launch(kernel, (cols.div_ceil(256), rows), 256, (&matrix, rows as i32, cols as i32));
-}
-
-#[test]
-fn sizes_past_the_memory_budget_are_sampled() {
-    let with = |kernel| check(move |case| clear_rows(case, kernel)).memory_budget(1 << 20);
-    let report = fails(with("clear_rows<int>"), Kind::OutOfBounds);
-    assert!(report.input[0].1.to_i128() * report.input[1].1.to_i128() > 1 << 31);
-    says(&passes(with("clear_rows<long>")), "had only addresses checked");
-}
-
-#[test]
-fn a_case_that_never_fits_is_no_pass() {
-    let huge = |case: &mut Case| {
-        let y = case.scratch::<i32>("y", 1 << 33);
-        case.launch("fill<int>", 1, 1, (&y, 0, 0));
-    };
-    says(&errs(check(huge)), "the smallest needs 32768 MiB");
-}
-
 #[test]
 fn a_spent_budget_is_an_error_and_delays_no_finding() {
     let spin = |faulty: bool| {
@@ -118,5 +95,5 @@ fn coverage_names_the_lines_that_no_input_reached() {
     let report = passes(check(crate::fuzzing::locked));
     says(&report, "no input reached kernels.cu:");
     let lcov = report.coverage.lcov();
-    assert!(lcov.contains("DA:76,1\n") && lcov.contains("DA:79,0\n"), "{lcov}");
+    assert!(lcov.contains("DA:70,1\n") && lcov.contains("DA:73,0\n"), "{lcov}");
 }

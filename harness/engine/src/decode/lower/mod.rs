@@ -12,11 +12,13 @@ mod operands;
 mod special;
 mod sync;
 mod tensor;
+mod unwrapped;
 mod warpgroup;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpcheck_core::Scalar;
 use warpcheck_isa::{Operation, Shape, Slot};
-use warpcheck_ptx::{Body, Function, FunctionId, Instruction, Operand, Type};
+use warpcheck_ptx::{Body, Function, FunctionId, Instruction, Operand, RegisterId, Type};
 
 use super::{Context, FrameLayout, Purpose, seeds};
 use crate::code::{Action, Class, Guard, Op};
@@ -52,6 +54,8 @@ struct Lowerer<'a, 'm> {
     /// How often the code mentions each declared register.
     mentions: Vec<u32>,
     swap_seeds: FxHashSet<usize>,
+    /// For a sampled run: see [`unwrapped`].
+    twins: FxHashMap<RegisterId, Slot>,
     /// The index of the instruction being lowered.
     index: usize,
     guard: Option<Guard>,
@@ -71,11 +75,15 @@ pub fn lower(context: &mut Context, id: FunctionId, body: &Body, frame: &FrameLa
         registers: declared.map(|class| Virtual { class, temporary: false }).collect(),
         mentions: count_mentions(body),
         swap_seeds: seeds::find(body),
+        twins: FxHashMap::default(),
         index: 0,
         guard: None,
         extensions: Vec::new(),
         context,
     };
+    if lowerer.context.purpose == Purpose::Sampling {
+        lowerer.declare_twins();
+    }
     lowerer.lower_body();
     // A debug build is run for its undefined values, and folding could give one a value.
     if !lowerer.context.module.debug {
@@ -129,6 +137,7 @@ impl<'m> Lowerer<'_, 'm> {
             let slot = self.input(&Operand::Register(guard.register), Type::Pred)?;
             self.guard = Some(Guard { slot, invert: if guard.negated { ALL } else { 0 } });
         }
+        self.compare_with_twin(instruction);
         let operands = &*instruction.operands;
         let (name, modifiers) = Modifiers::split(&instruction.opcode);
         match name {
@@ -167,7 +176,8 @@ impl<'m> Lowerer<'_, 'm> {
             "createpolicy" => self.copy(operands.first()?, &Operand::Integer(0), Type::B64),
             _ => self.arithmetic(instruction),
         }?;
-        self.finish_outputs()
+        self.finish_outputs()?;
+        self.update_twins(instruction)
     }
 
     /// Any instruction that only maps registers to registers.
@@ -199,12 +209,18 @@ impl<'m> Lowerer<'_, 'm> {
         outputs.extend(operation.carry.writes.then_some(carry));
         inputs.extend(operation.carry.reads.then_some(carry));
 
-        if self.context.purpose == Purpose::Fuzzing && instruction.opcode.starts_with("setp.") {
+        let is_fuzzed = self.context.purpose == Purpose::Fuzzing;
+        if is_fuzzed && instruction.opcode.starts_with("setp.") {
             self.show_comparison(operation.inputs[0], &inputs);
         }
         let action = Action::Compute(operation.compute);
         if !operation.whole_warp {
-            return self.emit(action, &outputs, &inputs);
+            self.emit(action, &outputs, &inputs);
+            // The compiler joins nested conditions into one branch, or leaves them with none.
+            if is_fuzzed && operation.outputs.first() == Some(&Type::Pred) {
+                self.emit(Action::Condition, &[], &outputs[..1]);
+            }
+            return Some(());
         }
         self.converged(|this| {
             this.gather_warp();
@@ -230,9 +246,17 @@ impl<'m> Lowerer<'_, 'm> {
 
     fn show_comparison(&mut self, ty: Type, inputs: &[Slot]) {
         use Type::*;
-        if matches!(ty, B16 | U16 | S16 | B32 | U32 | S32 | B64 | U64 | S64) {
-            self.emit(Action::Compare { width: ty.size() as u8 }, &[], &inputs[..2]);
-        }
+        let scalar = match ty {
+            B16 | U16 | S16 => Scalar::I16,
+            B32 | U32 | S32 => Scalar::I32,
+            B64 | U64 | S64 => Scalar::I64,
+            F16 => Scalar::F16,
+            Bf16 => Scalar::Bf16,
+            F32 => Scalar::F32,
+            F64 => Scalar::F64,
+            _ => return,
+        };
+        self.emit(Action::Compare { scalar, loads: Box::default() }, &[], &inputs[..2]);
     }
 
     fn copy(&mut self, to: &Operand, from: &Operand, ty: Type) -> Option<()> {

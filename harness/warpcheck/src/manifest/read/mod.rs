@@ -32,11 +32,11 @@ const CASE_KEYS: [&str; 21] = [
 ];
 
 #[rustfmt::skip]
-const KINDS: [Kind; 16] = [
+const KINDS: [Kind; 17] = [
     Kind::Mismatch, Kind::OutOfBounds, Kind::Misaligned, Kind::UninitializedRead,
     Kind::UnwrittenOutput, Kind::InputModified, Kind::DataRace, Kind::InvalidSync,
     Kind::StackOverflow, Kind::Hang, Kind::Trap, Kind::InvalidLaunch, Kind::ArgumentMismatch,
-    Kind::Nondeterminism, Kind::CompilerFailure, Kind::DeviceFault,
+    Kind::Nondeterminism, Kind::CompilerFailure, Kind::DeviceFault, Kind::IndexOverflow,
 ];
 
 /// The text of the manifest at `path`.
