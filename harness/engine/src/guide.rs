@@ -15,7 +15,7 @@ use crate::memory::{Footprint, ObjectKind};
 
 /// How many failed comparisons each instruction reports.
 const SAMPLES: usize = 2;
-/// Up to this many times, each further match of loaded data is news, as in a comparison of strings.
+/// Up to this many, each further match of loaded data is news, as in a comparison of strings.
 const MOST_MATCHES: u32 = 16;
 
 /// An op of a function.
@@ -36,7 +36,9 @@ pub struct Guide {
 
 #[derive(Default)]
 struct Compared {
-    /// How often the operands were equal in some lane. It stops at 1 unless they come from loads.
+    /// Whether the operands come from memory, or from the arguments of a call.
+    is_loaded: bool,
+    /// How often they were equal, up to [`MOST_MATCHES`] if they are loaded and else to 1.
     matches: u32,
     samples: Vec<Comparison>,
 }
@@ -64,8 +66,9 @@ impl Guide {
         let mut comparisons = Vec::new();
         for (point, compared) in self.comparisons.drain() {
             features.push(feature(("equal", point, compared.matches)));
-            let is_open = |it: &Comparison| compared.matches == 0 || !it.loads.is_empty();
-            comparisons.extend(compared.samples.into_iter().filter(is_open));
+            if compared.matches == 0 || compared.is_loaded {
+                comparisons.extend(compared.samples);
+            }
         }
         for (point, sides) in self.conditions.drain() {
             let seen = (0..2).filter(|&side| sides[side]);
@@ -122,7 +125,9 @@ impl Exec<'_> {
         let Some(guide) = &mut self.machine.guide else { return };
         let point = (self.function.id, self.group.pc);
         let compared = guide.comparisons.entry(point).or_default();
-        if compared.matches >= if loads.is_empty() { 1 } else { MOST_MATCHES } {
+        compared.is_loaded = !loads.is_empty();
+        let most = if compared.is_loaded { MOST_MATCHES } else { 1 };
+        if compared.matches == most {
             return;
         }
         let class = if scalar.size() == 8 { Class::Wide } else { Class::Narrow };
@@ -130,7 +135,9 @@ impl Exec<'_> {
         let operands =
             |lane| [0, 1].map(|at| self.registers.value(class, op.slots[at], lane) & bits);
         let unequal = active & lanes::mask_of(|lane| matches!(operands(lane), [a, b] if a != b));
-        compared.matches += u32::from(unequal != active);
+        // Lanes that all agree have most likely compared the same data.
+        let matches = if unequal == 0 { 1 } else { (active & !unequal).count_ones() };
+        compared.matches = most.min(compared.matches + matches);
         let sample = compared.samples.len();
         if unequal == 0 || sample == SAMPLES {
             return;

@@ -47,7 +47,7 @@ fn lock(kernel: &'static str, scalar: Scalar, low: f64, high: f64) -> Check {
 
 #[test]
 fn a_campaign_solves_comparisons_of_computed_values() {
-    let words = ["masked", "multiplied", "divided", "staged", "counted"];
+    let words = ["called", "voted", "masked", "multiplied", "divided", "staged", "counted"];
     let words = words.map(|kernel| lock(kernel, Scalar::U32, 0.0, u32::MAX.into()));
     let bytes = ["assembled", "spelled"].map(|kernel| lock(kernel, Scalar::U8, 0.0, 255.0));
     let floats = [("exact", Scalar::F32), ("narrow", Scalar::F32), ("halves", Scalar::F16)];

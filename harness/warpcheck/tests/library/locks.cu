@@ -30,6 +30,10 @@ __device__ int matches(const unsigned* x, int n) {
   return count;
 }
 
+__device__ __noinline__ bool equal(unsigned a, unsigned b) { return a == b; }
+
+LOCK(called, unsigned, equal(x[1], 0x1badb002) && equal(x[4], 0xcafef00d) && equal(x[9], 0x8badf00d))
+LOCK(voted, unsigned, __syncthreads_count(x[threadIdx.x] == 0x1badb002 + threadIdx.x) >= 4)
 LOCK(masked, unsigned, (x[2] ^ x[3]) == 0x1badb002 && (x[7] >> 4 & 0xfffff) == 0xcafef)
 LOCK(multiplied, unsigned, x[1] * 2654435761u == 0xdeadbeef && x[3] * 6 + x[4] == 0x12345678)
 LOCK(divided, unsigned, x[1] % 1000003 == 777777 && x[3] / 1000 == 123456)
