@@ -9,7 +9,7 @@
 use warpcheck_core::{Finding, Kind};
 use warpcheck_ptx::Space;
 
-use super::count;
+use super::{article, count};
 use crate::code::Access;
 use crate::exec::{Exec, Extent};
 use crate::memory::address::{self, Region};
@@ -130,8 +130,9 @@ impl BadAccess<'_> {
         };
         let Target { space, noun, .. } = target;
         let bytes = format!(
-            "access: {space}, bytes {offset}..{} of a {}-byte {noun}",
+            "access: {space}, bytes {offset}..{} of {} {}-byte {noun}",
             offset + width,
+            article(extent.size),
             extent.size
         );
         Finding { object: target.name, ..finding.note(bytes) }
