@@ -85,9 +85,10 @@ impl Runner {
         failure: Examined,
         found_at: &str,
     ) -> (Examined, Option<String>) {
-        let ran = failure.trial.case.session.refused.is_none();
         let finding = &failure.trial.findings()[0];
-        if failure.probe.device == Device::Cpu || !ran || finding.kind == Kind::CompilerFailure {
+        let ran = failure.trial.case.session.refused.is_none()
+            && !matches!(finding.kind, Kind::CompilerFailure | Kind::InvalidLaunch);
+        if failure.probe.device == Device::Cpu || !ran {
             return (failure, None);
         }
         let probe = Probe { device: Device::Cpu, ..failure.probe };
