@@ -56,11 +56,15 @@ impl Machine {
         Ok(self.step_budget.map(NonZero::get).into_iter().fold(check, Check::step_budget))
     }
 
-    /// The options that give another process the same back end and budget.
+    /// The options for a process that is one job of this one.
     pub fn options(&self) -> String {
         let backend = if matches!(self.backend, Backend::Gpu) { "gpu" } else { "cpu" };
-        let budget = self.step_budget.map(|budget| format!(" --step-budget {budget}"));
-        format!("--backend {backend}{}", budget.unwrap_or_default())
+        // It runs one input at a time, and needs only to know whether it is the only job.
+        let jobs = rayon::current_num_threads().min(2);
+        let mut options = format!("--backend {backend} --jobs {jobs}");
+        options.extend(self.step_budget.map(|budget| format!(" --step-budget {budget}")));
+        options.extend(self.deadline.map(|seconds| format!(" --deadline {seconds}")));
+        options
     }
 
     pub fn unchecked(&self, error: &warpcheck::manifest::Error) -> Report {

@@ -74,6 +74,7 @@ fn driver() -> Driver {
     let options = env::var(OPTIONS).unwrap_or_default();
     let Options { machine } =
         Parser::parse_from(["warpcheck"].into_iter().chain(options.split_whitespace()));
+    _ = machine.start_threads();
     let campaign = machine.load(&path(MANIFEST)).and_then(Campaign::new).unwrap_or_else(|report| {
         eprintln!("{}", report.render(Style::Plain));
         process::exit(crate::UNCHECKED.into())

@@ -2,6 +2,7 @@
 //! crashes or hangs costs only its own case.
 
 mod native;
+mod placement;
 mod pool;
 mod python;
 mod worker;

@@ -2,6 +2,7 @@
    Usage: worker TIMEOUT NAME... with one name for each argument. */
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,7 +51,10 @@ int main(int word_count, char **words) {
     uint64_t function;
     struct field fields[count + 1];
     void *slots[count + 1];
-    while (fflush(replies) == 0 && fread(&function, sizeof function, 1, requests) == 1) {
+    struct pollfd channel = {.fd = fileno(requests), .events = POLLIN};
+    while (fflush(replies) == 0) {
+        poll(&channel, 1, -1);
+        if (fread(&function, sizeof function, 1, requests) != 1) break;
         if (fread(fields, sizeof *fields, count, requests) != (size_t)count) return 1;
         for (int i = 0; i < count; i++) slots[i] = receive(requests, fields[i].size);
 

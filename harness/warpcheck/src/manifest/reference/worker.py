@@ -7,6 +7,7 @@ import faulthandler
 import importlib.util
 import inspect
 import os
+import select
 import signal
 import struct
 import sys
@@ -102,7 +103,9 @@ def encode(array: Any, kind: str) -> Any:
 
 def serve(functions: list[Callable[..., Any]], kinds: list[str], timeout: int) -> None:
     header = struct.Struct(f"{1 + 2 * len(kinds)}Q")
-    while raw := requests.read(header.size):
+    channel = select.poll()
+    channel.register(requests, select.POLLIN)
+    while channel.poll() and (raw := requests.read(header.size)):
         function, *fields = header.unpack(raw)
         arguments = [receive(size, kind) for size, kind in zip(fields[::2], kinds)]
         signal.alarm(timeout)

@@ -8,6 +8,8 @@
 //! - A request is the function; then for each argument its size in bytes ([`NULL`] for a null
 //!   pointer) and whether it is wanted back; then the arguments' bytes. The reply's payload is the
 //!   nanoseconds that the function took, and then the bytes of those that are wanted.
+//!
+//! Each side waits in `poll`. In `read` it would also be woken when the other takes its bytes.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::fd::OwnedFd;
@@ -17,6 +19,10 @@ use std::process::{Child, Command};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
+
+use super::placement::Placement;
 use super::{Function, Value};
 
 const NULL: u64 = u64::MAX;
@@ -38,6 +44,11 @@ pub(super) enum Failure {
 
 pub(super) struct Worker {
     process: Child,
+    placement: Placement,
+    /// How long its function last took.
+    latest: Duration,
+    /// How long a reply may take.
+    patience: Duration,
     replies: BufReader<UnixStream>,
     output: Arc<Mutex<Vec<u8>>>,
     /// Disconnects when the output ends.
@@ -48,7 +59,8 @@ impl Worker {
     /// Starts the process without waiting for it.
     pub fn spawn(mut command: Command, timeout: Duration) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(timeout.saturating_add(GRACE)))?;
+        let patience = timeout.saturating_add(GRACE);
+        ours.set_read_timeout(Some(patience))?;
         ours.set_write_timeout(Some(GRACE))?;
         let (printed, prints) = io::pipe()?;
         command.stdin(OwnedFd::from(theirs)).stdout(prints.try_clone()?).stderr(prints);
@@ -56,7 +68,9 @@ impl Worker {
 
         let output = Arc::new(Mutex::new(Vec::new()));
         let (ending, output_ended) = mpsc::channel();
-        let worker = Self { process, replies: BufReader::new(ours), output, output_ended };
+        let (placement, latest) = (Placement::new(&process), Duration::MAX);
+        let replies = BufReader::new(ours);
+        let worker = Self { process, placement, latest, patience, replies, output, output_ended };
         let tail = Arc::clone(&worker.output);
         std::thread::Builder::new().spawn(move || {
             keep_tail(printed, &tail);
@@ -78,6 +92,7 @@ impl Worker {
         function: Function,
         arguments: &mut [Value],
     ) -> Result<Duration, Failure> {
+        let _stay = self.placement.arrange(self.latest);
         let mut elapsed = [0; 8];
         let reply = self.request(function, arguments).and_then(|()| {
             let wanted = arguments.iter_mut().filter_map(|value| match value {
@@ -86,7 +101,8 @@ impl Worker {
             });
             self.reply([&mut elapsed[..]].into_iter().chain(wanted))
         });
-        self.judge(reply).map(|()| Duration::from_nanos(u64::from_ne_bytes(elapsed)))
+        self.latest = Duration::from_nanos(u64::from_ne_bytes(elapsed));
+        self.judge(reply).map(|()| self.latest)
     }
 
     fn request(&self, function: Function, arguments: &[Value]) -> io::Result<()> {
@@ -105,6 +121,11 @@ impl Worker {
         &mut self,
         mut payload: impl Iterator<Item = &'a mut [u8]>,
     ) -> io::Result<Option<String>> {
+        let patience = Timespec::try_from(self.patience).ok();
+        let channel = &mut [PollFd::new(self.replies.get_ref(), PollFlags::IN)];
+        if retry_on_intr(|| poll(channel, patience.as_ref()))? == 0 {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
         let mut status = [0; 8];
         self.replies.read_exact(&mut status)?;
         match u64::from_ne_bytes(status) {
