@@ -61,8 +61,9 @@ impl Twin {
             let source = source.display();
             return Err(io::Error::other(format!("`{right}` must occur once in {source}")));
         }
-        let folder = std::env::current_exe()?.with_file_name("twins").join(self.name).join(family);
-        let copy = folder.join(source.file_name().unwrap_or_default());
+        // No executable has a dot in its name, and one is called `twins`.
+        let folder = std::env::current_exe()?.with_file_name("twins.sources");
+        let copy = folder.join(self.name).join(family).join(source.file_name().unwrap_or_default());
         write_with_includes(&text.replace(right, wrong), source, &copy)?;
         Ok(copy)
     }
