@@ -7,7 +7,14 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use warpcheck::{Arg, Backends, Case, Check, Program, Report, Saved};
+use warpcheck_core::{
+    Argument, Backend, BufferId, Bytes, Contents, Dim3, Element, Plan, Pointer, Request, Role,
+    Scalar, Step,
+};
+use warpcheck_engine::Engine;
 use zip::write::SimpleFileOptions;
+
+const STEPS: u64 = 20_000;
 
 /// `copy(const unsigned* x, unsigned* y, int n)`. As PTX, it needs no compiler.
 static COPY: LazyLock<Arc<Program>> =
@@ -24,7 +31,7 @@ fn folder() -> std::path::PathBuf {
 
 /// Runs a check for a moment, on `program` and never on a compiler.
 fn run_briefly(check: Check, program: Arc<Program>) {
-    let check = check.runs(2).step_budget(20_000).memory_budget(1 << 16);
+    let check = check.runs(2).step_budget(STEPS).memory_budget(1 << 16);
     assert_sound(&check.run_mutant(program));
 }
 
@@ -53,6 +60,11 @@ pub fn engine(bytes: &[u8]) {
     let Some(entry) = program.entries().next() else { return };
     let sizes = entry.parameters.iter().map(|id| program.module.variables[id.index()].size);
     let (name, sizes): (_, Vec<_>) = (entry.name.clone(), sizes.take(16).collect());
+    for sampled in [false, true] {
+        let request = Request { sampled, guided: true, step_budget: STEPS, ..Request::default() };
+        let len = if sampled { 5 << 30 } else { 256 };
+        Engine::new().run(&program, &plan(&name, &sizes, len), &request);
+    }
     let case = move |case: &mut Case| {
         let argument = |size: &u64| match size {
             8 => Arg::from(&case.inout("buffer", 256, 0..=40u32)),
@@ -63,6 +75,36 @@ pub fn engine(bytes: &[u8]) {
         case.launch_with(warpcheck::Launch::new(&name, 2, 40).shared(256), arguments);
     };
     run_briefly(Check::new("engine", "mutated.ptx", case), program);
+}
+
+/// For the ways that a fuzzer and a sample of blocks decode a kernel, which a brief check never uses.
+fn plan(kernel: &str, sizes: &[u64], len: u64) -> Plan {
+    let buffer = warpcheck_core::Buffer {
+        name: "buffer".into(),
+        element: Element::Scalar(Scalar::U32),
+        len,
+        role: Role::InOut,
+        contents: Contents::Repeated(Arc::new(Bytes::from_elements(&[7u32, 0, 33, u32::MAX]))),
+        offset: 0,
+        symbol: None,
+    };
+    let argument = |&size: &u64| Argument {
+        bytes: vec![u8::from(size != 8); size.min(64) as usize],
+        pointers: Vec::from_iter((size == 8).then_some(Pointer {
+            at: 0,
+            buffer: BufferId(0),
+            offset: 0,
+        })),
+    };
+    let launch = warpcheck_core::Launch {
+        kernel: kernel.into(),
+        grid: Dim3([len / 128, 1, 1]),
+        block: Dim3([40, 1, 1]),
+        shared: 256,
+        cooperative: false,
+        arguments: sizes.iter().map(argument).collect(),
+    };
+    Plan { buffers: vec![buffer], steps: vec![Step::Launch(launch)], ..Plan::default() }
 }
 
 /// Reads a manifest, and draws and runs two of its inputs.
