@@ -1,6 +1,8 @@
 //! Feeds arbitrary bytes to each of our own parsers, and to the engine. None may panic, hang or
 //! take memory without bound. The fuzz targets and the seeded tests share these functions.
 
+mod vary;
+
 use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 use std::path::Path;
@@ -13,6 +15,8 @@ use warpcheck_core::{
 };
 use warpcheck_engine::Engine;
 use zip::write::SimpleFileOptions;
+
+pub use vary::{NUMBERS, vary_code};
 
 const STEPS: u64 = 20_000;
 

@@ -38,6 +38,7 @@ fn main() -> ExitCode {
             .test(format!("corpus::{name}"), move || inputs(name).iter().for_each(|it| parser(it)));
         suite.test(format!("variations::{name}"), move || survives_variations(name, parser));
     }
+    suite.test("variations::code", survives_variations_of_code);
     for (name, checks) in FAMILIES {
         suite.test(format!("corpus::{name}"), move || passes_corpus(name, checks()));
     }
@@ -66,8 +67,7 @@ fn passes_corpus(target: &str, checks: Vec<Check>) {
 
 /// Replaces short stretches of an input with others of it, or with numbers at the types' edges.
 fn survives_variations(target: &str, parser: Parser) {
-    let numbers = ["0", "-1", "33", "2147483648", "4294967295", "18446744073709551615", "1e999"];
-    let edit = (any::<[Index; 2]>(), 0..6usize, prop::option::of(select(numbers.to_vec())));
+    let edit = (any::<[Index; 2]>(), 0..6usize, prop::option::of(select(&robustness::NUMBERS[..])));
     let config = Config { cases: 400, failure_persistence: None, ..Config::default() };
     let rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
     let strategy = (select(inputs(target)), vec(edit, 1..4));
@@ -85,4 +85,14 @@ fn survives_variations(target: &str, parser: Parser) {
         Ok(())
     });
     result.unwrap();
+}
+
+fn survives_variations_of_code() {
+    let mut parsed = 0;
+    for (seed, code) in (0..400).zip(inputs("engine").iter().cycle()) {
+        let varied = robustness::vary_code(&robustness::vary_code(code, seed), !seed);
+        parsed += usize::from(warpcheck_ptx::parse(&String::from_utf8_lossy(&varied)).is_ok());
+        robustness::engine(&varied);
+    }
+    assert!(parsed >= 100, "only {parsed} variations reached the engine");
 }
