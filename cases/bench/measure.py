@@ -1,6 +1,7 @@
 """Times `warpcheck check` beside its peers, and prints the tables of docs/performance.md."""
 
 import argparse
+import json
 import os
 import re
 import shutil
@@ -41,11 +42,11 @@ class Cost:
     megabytes: float
 
 
-def run(command: Sequence[str | Path]) -> Cost:
+def run(command: Sequence[str | Path], expected: int = 0) -> Cost:
     start = time.perf_counter()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
+    if os.waitstatus_to_exitcode(status) != expected:
         raise SystemExit(f"this failed: {' '.join(map(str, command))}")
     cpu = usage.ru_utime + usage.ru_stime
     return Cost(cpu, time.perf_counter() - start, usage.ru_maxrss / 1024)
@@ -111,6 +112,45 @@ class Bench:
             growth = f"{times[1] / times[0]:.1f} | {peaks[1] / peaks[0]:.1f}"
             print(f"| {kernel} | {times[1] / threads / 10 * 1e9:.0f} ns | {growth} |")
 
+    def campaign(self, manifest: str, seconds: int, seed: int = 1) -> list[str | Path]:
+        """The command for one job, from an empty corpus and with no saved failure."""
+        options = ["--backend=cpu", "--jobs=1", f"--time={seconds}", f"--seed={seed}"]
+        folders = [
+            f"--{name}={tempfile.mkdtemp(dir='.')}" for name in ("corpus", "failures")
+        ]
+        return [self.warpcheck, "fuzz", manifest, *options, *folders]
+
+    def fuzz(self) -> None:
+        small = (
+            Path("axpy.toml")
+            .read_text()
+            .replace("value = 1048576", "range = [1, 1024]")
+        )
+        Path("axpy.py").write_text("def reference(n, x, y):\n    y += 2 * x\n")
+        for reference in ("", 'reference = "axpy.c"', 'reference = "axpy.py"'):
+            Path("small.toml").write_text(f"{reference}\n{small}")
+            report = subprocess.check_output(
+                [*self.campaign("small.toml", 10), "--format=json"]
+            )
+            print(
+                f"axpy, {reference or 'no reference'}: {json.loads(report)['runs'] // 10} a second"
+            )
+
+        self.check(["locked.toml"], 100_000)
+        times = [
+            run(self.campaign("locked.toml", 30, seed), 1).wall for seed in range(10)
+        ]
+        print(f"three constants that 100,000 inputs miss: {max(times):.2f} s at most")
+        command: list[str | Path] = [
+            self.warpcheck,
+            "check",
+            "copy_rows.toml",
+            "--jobs=1",
+            "--no-save",
+        ]
+        cost = run(command, 1)
+        print(f"an int index past 2^31: {cost.wall:.2f} s, {cost.megabytes:.0f} MiB")
+
     def cores(self) -> None:
         cores = len(os.sched_getaffinity(0))
         suite = [f"{kernel}.toml" for kernel in OCLGRIND]
@@ -126,6 +166,7 @@ def main() -> None:
         "peers": Bench.peers,
         "sizes": Bench.sizes,
         "shapes": Bench.shapes,
+        "fuzz": Bench.fuzz,
         "cores": Bench.cores,
     }
     parser = argparse.ArgumentParser(description=__doc__)
