@@ -138,6 +138,14 @@ impl Block {
                     self.ready |= 1 << next;
                     (encores, is_encore) = (encores + 1, true);
                 }
+                // In a sample, one warp's whole loop reaches the far elements sooner than all in step.
+                Pause::Yielded
+                    if machine.memory.checks == Checks::Addresses && !grid.kernel.may_wait =>
+                {
+                    self.warps[next].wake();
+                    self.ready |= 1 << next;
+                    is_encore = true;
+                }
                 Pause::Yielded => yielded |= 1 << next,
                 Pause::Preempted => preempted |= 1 << next,
                 Pause::AtBarrier => self
