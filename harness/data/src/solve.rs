@@ -82,6 +82,8 @@ impl<'a> Solver<'a> {
         let scalars = (0..self.trace.numbers.len()).filter_map(|at| self.at(Place::Scalar(at)));
         let sources: Vec<_> = if loaded.is_empty() { scalars.collect() } else { loaded.clone() };
         let width = comparison.scalar.size();
+        let narrow: Vec<_> =
+            loaded.into_iter().filter(|it| it.domain.scalar.size() < width).collect();
         let (mut tapes, mut is_explained) = (Vec::new(), false);
         let [a, b] = comparison.operands;
         for (value, wanted) in [(a, b), (b, a)] {
@@ -93,8 +95,6 @@ impl<'a> Solver<'a> {
             }
             // Zero is what much else comes to as well.
             is_explained |= !copies.is_empty() && value != 0;
-            let narrow: Vec<_> =
-                loaded.iter().filter(|it| it.bytes().len() < width).copied().collect();
             // The neighbours turn an inequality.
             for wanted in [wanted, wanted.wrapping_add(1), wanted.wrapping_sub(1)] {
                 let groups = copies.chunks(1).chain([&narrow[..]]);
@@ -241,8 +241,12 @@ fn difference(a: Number, b: Number, scalar: Scalar) -> Number {
     if scalar.is_float() {
         return Number::Float(a.to_f64() - b.to_f64());
     }
-    let spare = 128 - 8 * scalar.size();
-    Number::Int(a.to_i128().wrapping_sub(b.to_i128()) << spare >> spare)
+    wrapped(a.to_i128().wrapping_sub(b.to_i128()), 8 * scalar.size() as u32)
+}
+
+/// The low `bits` of `value`, as a signed number.
+fn wrapped(value: i128, bits: u32) -> Number {
+    Number::Int(value << (i128::BITS - bits) >> (i128::BITS - bits))
 }
 
 fn rounded(number: Number) -> Number {
@@ -261,8 +265,7 @@ fn step_to_close(gap: Number, run: Number, rise: Number, scalar: Scalar) -> Opti
     {
         let twos = rise.trailing_zeros();
         let step = (-gap >> twos).wrapping_mul(inverse((rise * run) >> twos));
-        let spare = 128 - 8 * scalar.size() as u32 + twos;
-        return Some(Number::Int(step << spare >> spare));
+        return Some(wrapped(step, 8 * scalar.size() as u32 - twos));
     }
     let step = -gap.to_f64() * run.to_f64() / rise.to_f64();
     step.is_finite().then_some(Number::Float(step))

@@ -2,18 +2,28 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::allocate::register;
 use crate::code::{Action, Op};
 
 /// How many ops back from a comparison its loads are looked for.
 const MOST_TRACED: usize = 48;
 
-/// Tells each comparison the loads that its operands are computed from, nearest first.
-pub fn link_comparisons(ops: &mut [Op], registers: usize) {
-    let mut writers = vec![Vec::new(); registers];
-    for (pc, op) in ops.iter().enumerate() {
-        op.outputs().iter().copied().filter_map(register).for_each(|it| writers[it].push(pc));
+/// For each register that `ops` write, the positions of those that do.
+pub fn writers(ops: &[Op]) -> FxHashMap<usize, Vec<usize>> {
+    let mut writers = FxHashMap::<_, Vec<_>>::default();
+    for (at, op) in ops.iter().enumerate() {
+        for written in op.outputs().iter().copied().filter_map(register) {
+            writers.entry(written).or_default().push(at);
+        }
     }
+    writers
+}
+
+/// Tells each comparison the loads that its operands are computed from, nearest first.
+pub fn link_comparisons(ops: &mut [Op]) {
+    let writers = writers(ops);
     for pc in 0..ops.len() {
         if !matches!(ops[pc].action, Action::Compare { .. }) {
             continue;
@@ -26,7 +36,8 @@ pub fn link_comparisons(ops: &mut [Op], registers: usize) {
                 continue;
             }
             let inputs = ops[at].inputs().iter().copied().filter_map(register);
-            for writer in inputs.flat_map(|input| writers[input].iter().take(MOST_TRACED)) {
+            let writers = inputs.filter_map(|input| writers.get(&input));
+            for writer in writers.flat_map(|writers| writers.iter().take(MOST_TRACED)) {
                 if traced.len() < MOST_TRACED && !traced.contains(writer) {
                     traced.push(*writer);
                 }

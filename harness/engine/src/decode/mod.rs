@@ -119,7 +119,7 @@ fn decode_function(context: &mut Context, id: FunctionId) -> Option<Function> {
         _ => Dependences::default(),
     };
     if context.purpose == Purpose::Fuzzing {
-        dependence::link_comparisons(&mut code.ops, lowered.registers.len());
+        dependence::link_comparisons(&mut code.ops);
     }
     slots.rewrite(&mut code.ops);
     Some(Function {

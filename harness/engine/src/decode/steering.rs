@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use warpcheck_ptx::{Body, Instruction, Operand, Type};
 
 use super::allocate::{Liveness, Slots, register};
+use super::dependence::writers;
 use crate::code::{Action, Loop, Op, Special, SteeringRegister};
 
 struct Steering {
@@ -36,14 +37,11 @@ pub fn of_loop(
 }
 
 fn trace(body: &Body, ops: &[Op]) -> Steering {
-    let mut writers = FxHashMap::<usize, Vec<&Op>>::default();
+    let writers = writers(ops);
     let mut steering = Steering { registers: FxHashMap::default(), by_memory: false };
     let (mut work, mut stored) = (Vec::new(), Vec::new());
     let whole = |slot| (slot, u64::BITS);
     for op in ops {
-        for written in op.outputs().iter().copied().filter_map(register) {
-            writers.entry(written).or_default().push(op);
-        }
         let steers = match op.action {
             Action::Compute(_) | Action::Copy(_) => continue,
             Action::Compare { .. } | Action::Condition => continue,
@@ -72,7 +70,7 @@ fn trace(body: &Body, ops: &[Op]) -> Steering {
         if std::mem::replace(known, bits.max(*known)) >= bits {
             continue;
         }
-        for op in writers.get(&register).into_iter().flatten() {
+        for op in writers.get(&register).into_iter().flatten().map(|&at| &ops[at]) {
             let needed =
                 bits_needed(&body.instructions[op.instruction as usize], bits).unwrap_or(u64::BITS);
             work.extend(op.reads().map(|read| (read, needed)));

@@ -120,6 +120,8 @@ impl Block {
         }
         let (mut yielded, mut preempted) = (0, 0);
         let (mut next, mut encores, mut is_encore) = (0, 0, false);
+        // In a sample, one warp's whole loop reaches the far elements sooner than all in step.
+        let runs_loops_whole = machine.memory.checks == Checks::Addresses && !grid.kernel.may_wait;
         while self.ready != 0 {
             if !std::mem::take(&mut is_encore) {
                 next = machine.next_warp(self.ready, next);
@@ -130,21 +132,14 @@ impl Block {
             match self.exec(grid, machine, next).run()? {
                 // Lanes that pass a lock among themselves go on, while the other warps would only spin.
                 Pause::Yielded
-                    if self.warps[next].has_waited
-                        && machine.changes != changes
-                        && encores < ENCORES =>
+                    if runs_loops_whole
+                        || self.warps[next].has_waited
+                            && machine.changes != changes
+                            && encores < ENCORES =>
                 {
                     self.warps[next].wake();
                     self.ready |= 1 << next;
                     (encores, is_encore) = (encores + 1, true);
-                }
-                // In a sample, one warp's whole loop reaches the far elements sooner than all in step.
-                Pause::Yielded
-                    if machine.memory.checks == Checks::Addresses && !grid.kernel.may_wait =>
-                {
-                    self.warps[next].wake();
-                    self.ready |= 1 << next;
-                    is_encore = true;
                 }
                 Pause::Yielded => yielded |= 1 << next,
                 Pause::Preempted => preempted |= 1 << next,
