@@ -1,7 +1,8 @@
 //! Faulty kernels and their fixes, as manifests.
 //!
-//! Each folder has a `fixed.toml`, which must pass, also as a sample of blocks, and may have a `bug.toml`. The first finding of
+//! Each folder has a `fixed.toml`, which must pass, and may have a `bug.toml`. The first finding of
 //! that must be the first of the `kinds` in `expect.toml`, at one of its `lines` if it lists any.
+//! A `fixed.toml` must also raise no alarm when its larger inputs run as a sample of blocks.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -44,10 +45,12 @@ fn add(suite: &mut Suite, check: Check, manifest: &Path) {
     suite.add_with_snapshot(check);
 }
 
-/// It need not pass, since some cases have no input within the budget.
+/// It need not pass, since some cases have no input within the budget. The report is printed to
+/// show whether any input was large enough to be sampled.
 fn raises_no_alarm(check: &Check) {
     let report = check.run_on(Device::Cpu);
-    assert!(report.findings.is_empty(), "{}", report.render(Style::Plain));
+    println!("{}", report.render(Style::Plain));
+    assert!(report.findings.is_empty());
 }
 
 fn read(path: &Path) -> Result<Expectation, Box<dyn std::error::Error>> {
